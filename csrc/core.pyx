@@ -1,0 +1,245 @@
+"""The batch driver: the only way from Python into the transition system.
+
+Everything that crosses this boundary is checked here, so the code behind it need not be.
+"""
+
+from libc.stdint cimport uint8_t
+from libc.string cimport memcpy
+from libcpp.vector cimport vector
+
+from features cimport *
+from oracle cimport Oracle, load, next_action
+from output cimport write_graph
+from rules cimport action_number, close, count_actions, mark_valid, numbered_action, unlabelled
+from state cimport *
+
+import re
+
+import numpy as np
+
+cdef dict SOURCES = {"s": STACK, "b": BUFFER, "t": CURSOR, "a": PAST, "": WHOLE}
+cdef dict NODE_TOKENS = {"first": FIRST, "last": LAST, "head": HEAD, "child": CHILD}
+cdef dict NODE_FLAGS = {
+    "kind": KIND, "incoming": INCOMING, "outgoing": OUTGOING, "first_label": FIRST_LABEL,
+    "latest_label": LATEST_LABEL, "remotes": REMOTES, "children": CHILDREN, "size": SIZE, "gap": GAP,
+    "lag": LAG,
+}
+cdef dict SLOT_ATTRIBUTES = {STACK: NODE_TOKENS, BUFFER: NODE_TOKENS, CURSOR: {"token": TOKEN}}
+cdef dict FLAG_ATTRIBUTES = {
+    STACK: NODE_FLAGS,
+    BUFFER: NODE_FLAGS,
+    PAST: {"action": ACTION},
+    WHOLE: {"link": LINK, "stack": STACK_DEPTH, "buffer": BUFFER_DEPTH, "returned": RETURNED},
+}
+
+
+class OracleError(ValueError):
+    """A gold graph is not a rooted tree plus remote edges. `args[0]` is its place in the batch."""
+
+
+cdef Feature parse_feature(str name, dict attributes) except *:
+    match = re.fullmatch(r"(?:([sbta])(-?\d)\.)?(\w+)", name)
+    if match:
+        source, depth = SOURCES[match[1] or ""], int(match[2] or 0)
+        attribute = attributes.get(source, {}).get(match[3])
+        if attribute is not None and (depth >= 0 or source == CURSOR) and (depth < HISTORY or source != PAST):
+            return Feature(source, depth, attribute, 0)
+    raise ValueError(f"unknown feature {name!r}")
+
+
+cdef object copy_out(const void* data, tuple shape, object dtype):
+    array = np.empty(shape, dtype)
+    cdef uint8_t[::1] target = array.reshape(-1).view(np.uint8)
+    if target.shape[0]:
+        memcpy(&target[0], data, target.shape[0])
+    return array
+
+
+cdef class System:
+    """A label set and a feature layout, in the form that the inner loops read."""
+
+    cdef vector[Label] labels
+    cdef vector[Feature] slots, flags
+    cdef readonly int slot_count, flag_count, action_count
+
+    def __init__(self, categories, head_ranks, slots, flags):
+        cdef Feature feature
+        if list(categories[:RESERVED_LABELS]) != [TERMINAL, U, H, G] or not all(categories):
+            raise ValueError("labels must start with Terminal, U, H and G, and none may be empty")
+        if not slots or not flags:
+            raise ValueError("a feature layout needs both slots and flags")
+        for index, (mask, rank) in enumerate(zip(categories, head_ranks, strict=True)):
+            self.labels.push_back(Label(index, mask, rank))
+        for name in slots:
+            self.slots.push_back(parse_feature(name, SLOT_ATTRIBUTES))
+        for name in flags:
+            feature = parse_feature(name, FLAG_ATTRIBUTES)
+            feature.column = self.flag_count
+            self.flag_count += flag_width(feature.attribute, max(categories).bit_length())
+            self.flags.push_back(feature)
+        self.slot_count = self.slots.size()
+        self.action_count = count_actions(self.labels)
+
+
+cdef class Batch:
+    """The states of some sentences, which advance together. Use it from one thread at a time."""
+
+    cdef System system
+    cdef vector[State] states
+    cdef vector[int] offsets  # of each sentence's first token
+    cdef vector[int] active  # the sentence behind each row of the last observation
+    cdef vector[int] slots
+    cdef vector[uint8_t] flags, valid
+
+    def __init__(self, System system not None, const int[::1] lengths not None, const uint8_t[::1] punctuation not None):
+        cdef int sentence, offset = 0
+        if np.min(lengths, initial=0) < 0 or np.sum(lengths, dtype=np.int64) != punctuation.shape[0]:
+            raise ValueError("the lengths must add up to the number of tokens")
+        if (punctuation.shape[0] + 1) * system.slot_count >= 2**31:
+            raise ValueError("too many tokens for one batch")
+        self.system = system
+        with nogil:
+            self.states.resize(lengths.shape[0])
+            for sentence in range(lengths.shape[0]):
+                start(&self.states[sentence], &punctuation[offset], lengths[sentence])
+                self.offsets.push_back(offset)
+                offset += lengths[sentence]
+
+    cdef void forget_rows(self) noexcept nogil:
+        self.active.clear()
+        self.slots.clear()
+        self.flags.clear()
+        self.valid.clear()
+
+    cdef int add_row(self, int sentence) except -1 nogil:
+        cdef State* state = &self.states[sentence]
+        cdef size_t row = self.active.size()
+        self.active.push_back(sentence)
+        self.slots.resize((row + 1) * self.system.slot_count)
+        self.flags.resize((row + 1) * self.system.flag_count)
+        self.valid.resize((row + 1) * self.system.action_count)
+        fill_slots(state, self.system.slots, self.offsets[sentence], &self.slots[row * self.system.slot_count])
+        fill_flags(state, self.system.flags, &self.flags[row * self.system.flag_count])
+        return mark_valid(state, self.system.labels, &self.valid[row * self.system.action_count])
+
+    cdef tuple rows(self):
+        count = self.active.size()
+        return (
+            copy_out(self.slots.data(), (count, self.system.slot_count), np.int32),
+            copy_out(self.flags.data(), (count, self.system.flag_count), np.uint8),
+            copy_out(self.valid.data(), (count, self.system.action_count), np.bool_),
+        )
+
+    def observe(self):
+        """Slots, flags and valid actions, with a row for each sentence that has a choice to make."""
+        cdef int sentence
+        cdef State* state
+        with nogil:
+            self.forget_rows()
+            for sentence in range(<int>self.states.size()):
+                state = &self.states[sentence]
+                if not state.finished and state.buffer.empty() and state.stack.size() == 1:
+                    apply(state, unlabelled(FINISH))
+                if not state.finished:
+                    self.add_row(sentence)
+        return self.rows()
+
+    def advance(self, const float[:, ::1] scores not None):
+        """Take the best valid action in each row of the last observation."""
+        cdef int count = self.system.action_count
+        cdef int row, action, best
+        cdef const uint8_t* valid
+        if scores.shape[0] != <int>self.active.size() or scores.shape[1] != count:
+            raise ValueError("expected a score for each observed state and action")
+        with nogil:
+            for row in range(scores.shape[0]):
+                valid = &self.valid[<size_t>row * count]
+                best = -1
+                for action in range(count):
+                    if valid[action] and (best < 0 or scores[row, action] > scores[row, best]):
+                        best = action
+                apply(&self.states[self.active[row]], numbered_action(self.system.labels, best))
+            self.forget_rows()
+
+    def follow_oracle(
+        self,
+        const int[:, ::1] edges not None,
+        const int[::1] edge_counts not None,
+        const int[::1] unit_counts not None,
+    ):
+        """Build the gold graphs. Gives every state passed, as `observe` does, and the action taken."""
+        cdef Oracle oracle
+        cdef State* state
+        cdef Action action
+        cdef vector[int] actions
+        cdef const Edge* gold = <const Edge*>&edges[0, 0]
+        cdef int sentence, nodes, failed = -1
+        self.check_gold(edges, edge_counts, unit_counts)
+        with nogil:
+            self.forget_rows()
+            for sentence in range(<int>self.states.size()):
+                state = &self.states[sentence]
+                nodes = state.length + unit_counts[sentence]
+                if load(&oracle, state.length, nodes, gold, edge_counts[sentence]):
+                    while not state.finished:
+                        action = next_action(&oracle, state, self.system.labels)
+                        self.add_row(sentence)
+                        actions.push_back(action_number(self.system.labels, action))
+                        apply(state, action)
+                if not state.finished or state.stack.size() > 1 or state.nodes[state.length].size < state.length:
+                    failed = sentence
+                    break
+                gold += edge_counts[sentence]
+        rows = self.rows()
+        self.forget_rows()
+        if failed >= 0:
+            raise OracleError(failed)
+        return (*rows, copy_out(actions.data(), (actions.size(),), np.int32))
+
+    cdef check_gold(self, const int[:, ::1] edges, const int[::1] edge_counts, const int[::1] unit_counts):
+        cdef Py_ssize_t sentence, nodes, index, offset = 0
+        if not (
+            edges.shape[1] == 4
+            and edge_counts.shape[0] == unit_counts.shape[0] == <int>self.states.size()
+            and np.min(edge_counts, initial=0) >= 0
+            and np.sum(edge_counts, dtype=np.int64) == edges.shape[0]
+        ):
+            raise ValueError("expected one gold graph for each sentence")
+        for sentence in range(edge_counts.shape[0]):
+            if self.states[sentence].steps:
+                raise ValueError("the oracle needs a fresh batch")
+            if not 0 < unit_counts[sentence] < 2**30:
+                raise OracleError(sentence)
+            nodes = self.states[sentence].length + unit_counts[sentence]
+            for index in range(offset, offset + edge_counts[sentence]):
+                if not (
+                    0 <= edges[index, 0] < nodes
+                    and 0 <= edges[index, 1] < nodes
+                    and 0 <= edges[index, 2] < <int>self.system.labels.size()
+                ):
+                    raise OracleError(sentence)
+            offset += edge_counts[sentence]
+
+    def graphs(self):
+        """Close every state, and give each sentence's edges and unit kinds."""
+        cdef vector[Edge] edges
+        cdef vector[uint8_t] kinds
+        cdef vector[size_t] edge_ends, kind_ends
+        cdef size_t sentence
+        with nogil:
+            self.forget_rows()
+            edge_ends.push_back(0)
+            kind_ends.push_back(0)
+            for sentence in range(self.states.size()):
+                self.states[sentence].finished = True
+                close(&self.states[sentence], self.system.labels)
+                write_graph(&self.states[sentence], edges, kinds)
+                edge_ends.push_back(edges.size())
+                kind_ends.push_back(kinds.size())
+        return [
+            (
+                copy_out(edges.data() + edge_ends[sentence], (edge_ends[sentence + 1] - edge_ends[sentence], 4), np.int32),
+                (<char*>kinds.data())[kind_ends[sentence]:kind_ends[sentence + 1]],
+            )
+            for sentence in range(self.states.size())
+        ]

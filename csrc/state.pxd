@@ -1,0 +1,199 @@
+# The parser's state and the transitions that change it.
+#
+# Nodes are numbered tokens first, then the root, then units in order of creation. A token
+# stands for its own one-token unit unless its edge is labelled Terminal; output.pxd restores
+# that unit. A missing node, token or edge is -1.
+
+from libc.stdint cimport uint8_t, uint32_t
+from libcpp.vector cimport vector
+
+ctypedef uint32_t Categories
+
+# The categories that the rules name, in the order of transitions.RULE_CATEGORIES.
+cdef enum:
+    TERMINAL = 1 << 0
+    U = 1 << 1
+    H = 1 << 2
+    G = 1 << 3
+    L = 1 << 4
+    F = 1 << 5
+    R = 1 << 6
+    N = 1 << 7
+    P = 1 << 8
+    S = 1 << 9
+
+# Every label set starts with these, so that any state can be closed.
+cdef enum:
+    TERMINAL_LABEL, U_LABEL, H_LABEL, G_LABEL, RESERVED_LABELS
+
+# TUPA's nine transitions, and two that fuse its commonest runs to save calls to the network.
+cdef enum Move:
+    SHIFT, REDUCE, SWAP, FINISH
+    NODE, LEFT_EDGE, RIGHT_EDGE, LEFT_REMOTE, RIGHT_REMOTE
+    NODE_REDUCE_SHIFT, RIGHT_EDGE_REDUCE
+    MOVES
+
+cdef enum EdgeKind:
+    PRIMARY, REMOTE, LINKAGE
+
+cdef enum:
+    HISTORY = 3
+    NO_RANK = 1 << 30
+
+cdef struct Label:
+    int index
+    Categories categories
+    int head_rank  # the child with the lowest rank gives a unit its head token
+
+cdef struct Action:
+    Move move
+    Label label  # no categories for the moves before NODE
+
+cdef struct Edge:
+    int parent, child, label, kind
+
+cdef struct Remote:
+    int parent, child, label
+    int previous  # the remote edge that entered the same child before this one
+
+cdef struct Node:
+    int parent, label  # of the primary edge
+    int latest_remote
+    int first, last, head, head_rank, size  # of the tokens below
+    int children, latest_child, height
+    int chain  # units in a row, from this one down, that have a single child
+    bint is_punctuation
+    Categories incoming, remote_incoming, outgoing, remote_outgoing, first_outgoing, latest_outgoing
+    int visited
+
+cdef struct State:
+    int length  # in tokens, and so also the root's number
+    int cursor  # the first token never shifted
+    vector[Node] nodes
+    vector[Remote] remotes
+    vector[int] stack
+    vector[int] buffer  # its front is the last element
+    Action history[HISTORY]
+    int steps, swaps
+    int swap_runs  # since the graph last grew or a node was reduced
+    bint finished
+    vector[int] pending  # scratch space, with `visit`, for walks over the graph
+    int visit
+
+
+cdef inline int add_node(State* state) except -1 nogil:
+    cdef Node node
+    node.parent = node.label = node.latest_remote = node.latest_child = -1
+    node.first = node.last = node.head = -1
+    node.head_rank = NO_RANK
+    node.size = node.children = node.height = node.chain = node.visited = 0
+    node.incoming = node.remote_incoming = node.outgoing = node.remote_outgoing = 0
+    node.first_outgoing = node.latest_outgoing = 0
+    node.is_punctuation = False
+    state.nodes.push_back(node)
+    return state.nodes.size() - 1
+
+
+cdef inline int start(State* state, const uint8_t* punctuation, int length) except -1 nogil:
+    cdef int token
+    cdef Node* node
+    state.length = length
+    state.cursor = state.steps = state.swaps = state.swap_runs = state.visit = 0
+    state.finished = False
+    state.nodes.reserve(2 * length + 1)
+    for token in range(length):
+        add_node(state)
+        node = &state.nodes[token]
+        node.first = node.last = node.head = token
+        node.size = 1
+        node.is_punctuation = punctuation[token] != 0
+        state.buffer.push_back(length - 1 - token)
+    state.stack.push_back(add_node(state))
+    return 0
+
+
+cdef inline int from_end(const vector[int]& items, int depth) noexcept nogil:
+    return items[items.size() - 1 - depth] if depth < <int>items.size() else -1
+
+
+cdef inline int attach(State* state, int parent, int child, Label label) noexcept nogil:
+    # Units are built bottom-up: `parent` has no parent yet, so no ancestor needs updating.
+    cdef Node* above = &state.nodes[parent]
+    cdef Node* below = &state.nodes[child]
+    below.parent = parent
+    below.label = label.index
+    below.incoming = label.categories
+    if above.children == 0:
+        above.first_outgoing = label.categories
+        above.first = below.first
+    above.chain = below.chain + 1 if above.children == 0 else 0
+    above.children += 1
+    above.latest_child = child
+    above.latest_outgoing = label.categories
+    above.outgoing |= label.categories
+    above.first = min(above.first, below.first)
+    above.last = max(above.last, below.last)
+    above.size += below.size
+    above.height = max(above.height, below.height + 1)
+    if label.head_rank < above.head_rank:
+        above.head = below.head
+        above.head_rank = label.head_rank
+    return 0
+
+
+cdef inline int attach_remote(State* state, int parent, int child, Label label) except -1 nogil:
+    state.remotes.push_back(Remote(parent, child, label.index, state.nodes[child].latest_remote))
+    state.nodes[child].latest_remote = state.remotes.size() - 1
+    state.nodes[child].remote_incoming |= label.categories
+    state.nodes[parent].remote_outgoing |= label.categories
+    return 0
+
+
+cdef inline int shift(State* state) except -1 nogil:
+    cdef int node = state.buffer.back()
+    state.buffer.pop_back()
+    state.stack.push_back(node)
+    if node == state.cursor and node < state.length:
+        state.cursor += 1
+    return 0
+
+
+cdef inline int apply(State* state, Action action) except -1 nogil:
+    """Take an action that the rules or the oracle offered."""
+    cdef int s0 = from_end(state.stack, 0)
+    cdef int s1 = from_end(state.stack, 1)
+    cdef Move move = action.move
+    cdef int age
+
+    if move == NODE or move == NODE_REDUCE_SHIFT:
+        state.buffer.push_back(add_node(state))
+        attach(state, state.buffer.back(), s0, action.label)
+    elif move == LEFT_EDGE:
+        attach(state, s0, s1, action.label)
+    elif move == RIGHT_EDGE or move == RIGHT_EDGE_REDUCE:
+        attach(state, s1, s0, action.label)
+    elif move == LEFT_REMOTE:
+        attach_remote(state, s0, s1, action.label)
+    elif move == RIGHT_REMOTE:
+        attach_remote(state, s1, s0, action.label)
+    elif move == SWAP:
+        state.stack.pop_back()
+        state.stack[state.stack.size() - 1] = s0
+        state.buffer.push_back(s1)
+        state.swaps += 1
+        state.swap_runs += state.history[0].move != SWAP
+    elif move == FINISH:
+        state.finished = True
+
+    if move == REDUCE or move == NODE_REDUCE_SHIFT or move == RIGHT_EDGE_REDUCE:
+        state.stack.pop_back()
+    if move == SHIFT or move == NODE_REDUCE_SHIFT:
+        shift(state)
+
+    if move != SHIFT and move != SWAP:
+        state.swap_runs = 0
+    for age in range(HISTORY - 1, 0, -1):
+        state.history[age] = state.history[age - 1]
+    state.history[0] = action
+    state.steps += 1
+    return 0

@@ -1,0 +1,18 @@
+"""Builds the Cython core. The rest of the metadata is in pyproject.toml."""
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+setup(
+    ext_modules=cythonize(
+        [Extension("tupa_fast._core", ["csrc/core.pyx"], language="c++")],
+        include_path=["csrc"],
+        build_dir="build",
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": False,
+            "wraparound": False,
+            "cdivision": True,
+        },
+    )
+)

@@ -1,0 +1,5 @@
+import sys
+
+from tupa_fast.cli import main
+
+sys.exit(main())

@@ -1,0 +1,23 @@
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+class OracleError(ValueError): ...
+
+class System:
+    slot_count: int
+    flag_count: int
+    action_count: int
+    def __init__(
+        self, categories: Sequence[int], head_ranks: Sequence[int], slots: Sequence[str], flags: Sequence[str]
+    ) -> None: ...
+
+class Batch:
+    def __init__(self, system: System, lengths: NDArray[np.int32], punctuation: bytes) -> None: ...
+    def observe(self) -> tuple[NDArray[np.int32], NDArray[np.uint8], NDArray[np.bool_]]: ...
+    def advance(self, scores: NDArray[np.float32]) -> None: ...
+    def follow_oracle(
+        self, edges: NDArray[np.int32], edge_counts: NDArray[np.int32], unit_counts: NDArray[np.int32]
+    ) -> tuple[NDArray[np.int32], NDArray[np.uint8], NDArray[np.bool_], NDArray[np.int32]]: ...
+    def graphs(self) -> list[tuple[NDArray[np.int32], bytes]]: ...

@@ -1,0 +1,39 @@
+"""Grouping things by a budget of tokens."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Protocol, TypeVar
+
+T = TypeVar("T")
+
+
+def fill(items: Iterable[T], size: Callable[[T], int], budget: int) -> Iterator[list[T]]:
+    """Runs of consecutive items, each cut as soon as it reaches the budget."""
+    run: list[T] = []
+    total = 0
+    for item in items:
+        run.append(item)
+        total += size(item)
+        if total >= budget:
+            yield run
+            run, total = [], 0
+    if run:
+        yield run
+
+
+class _HasTokens(Protocol):
+    @property
+    def tokens(self) -> Sequence[str]: ...
+
+
+Tokenised = TypeVar("Tokenised", bound=_HasTokens)
+
+
+def by_tokens(items: Iterable[Tokenised], budget: int) -> Iterator[list[Tokenised]]:
+    """Batches of sentences or graphs of similar length."""
+    return fill(sorted(items, key=_length), _length, budget)
+
+
+def _length(item: _HasTokens) -> int:
+    return len(item.tokens)

@@ -1,0 +1,74 @@
+"""The command line. Each command is a module with `add_arguments` and `run`."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from tupa_fast.cli import convert, draw, evaluate, export, parse, train, validate
+from tupa_fast.cli.options import say
+from tupa_fast.errors import TupaError
+
+_COMMANDS = (parse, evaluate, convert, validate, draw, train, export)
+_TRAIN_EXTRA = ("torch", "transformers", "onnx", "pydantic")
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
+
+
+class _ArgumentParser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        say(f"{self.prog}: {message} (see {self.prog} --help)")
+        self.exit(2)
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> NoReturn:
+        from importlib.metadata import version  # too slow to import on every run
+
+        print(f"tupa-fast {version('tupa-fast')}")
+        parser.exit()
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = _ArgumentParser(
+        prog="tupa-fast",
+        description="A fast UCCA semantic parser for English, German and French.",
+        epilog='example:\n  echo "Kim came and left." | tupa-fast parse',
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in _COMMANDS:
+        summary, _, examples = (module.__doc__ or "").partition("\n\n")
+        command = commands.add_parser(
+            module.__name__.rpartition(".")[2],
+            help=summary,
+            description=summary,
+            epilog=examples,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    arguments = parser.parse_args(argv)
+
+    try:
+        status: int = arguments.run(arguments) or 0
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's last flush complains
+        return _PIPE_CLOSED
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except ModuleNotFoundError as error:
+        if error.name not in _TRAIN_EXTRA:
+            raise
+        say("tupa-fast: this command needs the train extra; in a clone, run: pip install '.[train]'")
+    except (TupaError, OSError) as error:
+        cause = str(error)
+        if isinstance(error, OSError) and error.strerror:
+            cause = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+        say("; ".join([f"tupa-fast: {cause}", *getattr(error, "__notes__", ())]))
+    return 1

@@ -1,0 +1,29 @@
+"""Export a run's best checkpoint as one model file.
+
+example:
+  tupa-fast export run/ -o mine.tupa
+"""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from tupa_fast.cli import options
+from tupa_fast.cli.outputs import Policy
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="RUN")
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL.tupa")
+    parser.add_argument("--float", action="store_true", help="keep 32-bit weights: four times as large, and slower")
+    parser.add_argument("--unfinished", action="store_true", help="take the best so far from a run that has not ended")
+    options.add_force(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from tupa_fast.training.export import export
+
+    Policy(Policy.identify(arguments.folder.glob("*.pt")), arguments.force).check(arguments.output)
+    export(arguments.folder, arguments.output, quantised=not arguments.float, unfinished=arguments.unfinished)
+    options.say(f"wrote {arguments.output} ({arguments.output.stat().st_size / 1e6:.1f} MB)")

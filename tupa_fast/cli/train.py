@@ -1,0 +1,50 @@
+"""Train a parser from a TOML recipe.
+
+examples:
+  tupa-fast train export/recipes/teacher-en.toml --data corpora/ -o run/
+  tupa-fast train export/recipes/teacher-en.toml --data corpora/ -o run/ --resume
+"""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+
+from tupa_fast.cli import options
+from tupa_fast.errors import TupaError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("recipe", type=Path, metavar="RECIPE.toml")
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="RUN", help="a folder for checkpoints")
+    parser.add_argument(
+        "--data", type=Path, default=Path(), metavar="FOLDER", help="where the recipe's paths start (default: here)"
+    )
+    parser.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto", help="default: a GPU if there is one")
+    parser.add_argument("--threads", type=options.positive, metavar="N", help="default: PyTorch's choice")
+    existing = parser.add_mutually_exclusive_group()
+    options.add_force(existing)
+    existing.add_argument("--resume", action="store_true", help="go on from the run's latest checkpoint")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    import torch
+
+    from tupa_fast.training.checkpoint import BEST, LATEST
+    from tupa_fast.training.recipe import read_recipe
+    from tupa_fast.training.trainer import Trainer, choose_device
+
+    recipe = read_recipe(arguments.recipe)
+    folder = arguments.output
+    if not (arguments.force or arguments.resume) and any((folder / name).exists() for name in (BEST, LATEST)):
+        raise TupaError(f"{folder} holds a run; use --resume to go on with it, or --force to start again")
+    if arguments.threads:
+        torch.set_num_threads(arguments.threads)
+    trainer = Trainer(recipe, arguments.data, folder, choose_device(arguments.device), arguments.resume)
+    for epoch in trainer.train(show_progress=sys.stderr.isatty()):
+        dev = ", ".join(f"{name} {100 * f1:.1f}" for name, f1 in epoch.dev_f1.items())
+        options.say(
+            f"stage {epoch.stage}, epoch {epoch.epoch}: loss {epoch.loss:.3f}, {epoch.tokens_per_second:,.0f} tokens/s, "
+            f"dev F1 {dev}{' (best)' * epoch.is_best}"
+        )

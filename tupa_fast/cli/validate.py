@@ -1,0 +1,36 @@
+"""Report the UCCA rules that graphs break. The exit status is 1 if any is broken.
+
+example:
+  tupa-fast validate parsed/
+"""
+
+from __future__ import annotations
+
+import argparse
+
+from tupa_fast.cli import options
+from tupa_fast.errors import TupaError
+from tupa_fast.formats.inputs import graph_records
+from tupa_fast.formats.sources import GRAPH_FORMATS
+from tupa_fast.scoring.validate import broken_rules
+from tupa_fast.terminal import printable
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_input(parser, GRAPH_FORMATS)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    graphs = invalid = 0
+    for record in graph_records(options.sources(arguments)):
+        try:
+            graph = record.read()
+            faults = [f"graph {graph.id}: {rule}" for rule in broken_rules(graph)]
+        except TupaError as error:
+            faults = [str(error)]
+        for fault in faults:
+            print(printable(f"{record}: {fault}"))
+        graphs += 1
+        invalid += bool(faults)
+    options.say(f"{graphs - invalid:,} of {graphs:,} graphs are valid")
+    return int(invalid > 0)

@@ -1,0 +1,144 @@
+"""Input files as a stream of records, each of which becomes one sentence or one graph."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import itertools
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from tupa_fast.errors import TupaError
+from tupa_fast.formats import conllu, mrp, xml
+from tupa_fast.formats.sources import GRAPH_FORMATS, Source, find_sources
+from tupa_fast.graph import Graph, Sentence
+from tupa_fast.limits import MAX_SENTENCE_TOKENS
+from tupa_fast.text.segment import Line, ProseSentence, from_line, from_prose, from_tokens
+
+T = TypeVar("T")
+
+_TOKEN = re.compile(r"\S+")
+_MAX_CONLLU_LINES = 20 * MAX_SENTENCE_TOKENS
+
+
+@dataclass(frozen=True, slots=True)
+class Record(Generic[T]):
+    """Reading is put off until `read`, so that a record can be passed over at little cost."""
+
+    source: Source
+    line: int | None
+    read: Callable[[], T]
+    placeholder: T | None = None
+    """What stands in for a bad record, in the formats that promise one graph per line."""
+
+    def __str__(self) -> str:
+        return f"{self.source}: line {self.line}" if self.line else str(self.source)
+
+
+def read_graphs(
+    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    format: str | None = None,
+    encoding: str | None = None,
+) -> Iterator[Graph]:
+    """Lazily read the graphs in XML or MRP files, or in folders or globs of them."""
+    names = [paths] if isinstance(paths, str | os.PathLike) else paths
+    return graphs_in(find_sources(names, GRAPH_FORMATS, format, encoding))
+
+
+def graphs_in(sources: Iterable[Source]) -> Iterator[Graph]:
+    for record in graph_records(sources):
+        with _naming(record):
+            graph = record.read()
+        yield graph
+
+
+def graph_records(sources: Iterable[Source]) -> Iterator[Record[Graph]]:
+    for source in sources:
+        with _naming(source):
+            if source.format == "xml":
+                yield Record(source, None, functools.partial(_xml_graph, source))
+            else:
+                for line in _filled_lines(source):
+                    yield Record(source, line.number, functools.partial(_mrp_graph, source, line))
+
+
+def sentence_records(sources: Iterable[Source], lang: str | None, line_by_line: bool = False) -> Iterator[Record[Sentence]]:
+    """With `line_by_line`, no sentence of prose waits for the next line."""
+    for source in sources:
+        stem = source.stem
+        with _naming(source):
+            if source.format == "xml":
+                yield Record(source, None, functools.partial(_xml_sentence, source))
+            elif source.format == "mrp":
+                for line in _filled_lines(source):
+                    yield Record(source, line.number, functools.partial(_mrp_sentence, source, line, lang))
+            elif source.format == "conllu":
+                for number, block in enumerate(_conllu_blocks(source)):
+                    read = functools.partial(_conllu_sentence, source, block, f"{stem}_{number}")
+                    yield Record(source, block[0].number, read)
+            elif source.format == "text":
+                for found in from_prose(stem, source.lines(), lang, line_by_line):
+                    yield Record(source, found.line, functools.partial(_prose_sentence, source, found))
+            else:
+                for line in source.lines():
+                    name = f"{stem}_{line.number - 1}"
+                    read = functools.partial(_line_sentence, source, line, name, lang)
+                    yield Record(source, line.number, read, Sentence(name, (), b""))
+
+
+@contextlib.contextmanager
+def _naming(place: object) -> Iterator[None]:
+    try:
+        yield
+    except TupaError as error:
+        raise TupaError(f"{place}: {error}") from None
+
+
+def _filled_lines(source: Source) -> Iterator[Line]:
+    return (line for line in source.lines() if line.text.strip())
+
+
+def _conllu_blocks(source: Source) -> Iterator[list[Line]]:
+    for is_filled, lines in itertools.groupby(source.lines(), lambda line: bool(line.text.strip())):
+        block = list(itertools.islice(lines, _MAX_CONLLU_LINES + 1)) if is_filled else []
+        if len(block) > _MAX_CONLLU_LINES:
+            raise TupaError(f"line {block[0].number}: a sentence passes the limit of {_MAX_CONLLU_LINES:,} lines")
+        if not all(line.text.startswith("#") for line in block):
+            yield block
+
+
+def _xml_graph(source: Source) -> Graph:
+    return xml.read_graph(xml.parse_xml(source.document()))
+
+
+def _xml_sentence(source: Source) -> Sentence:
+    return xml.read_sentence(xml.parse_xml(source.document()))
+
+
+def _mrp_graph(source: Source, line: Line) -> Graph:
+    return mrp.read_graph(source.check(line.text))
+
+
+def _mrp_sentence(source: Source, line: Line, lang: str | None) -> Sentence:
+    return mrp.read_sentence(source.check(line.text), lang)
+
+
+def _conllu_sentence(source: Source, block: Sequence[Line], name: str) -> Sentence:
+    for line in block:
+        source.check(line.text)
+    return conllu.read_sentence(block, name)
+
+
+def _prose_sentence(source: Source, found: ProseSentence) -> Sentence:
+    source.check(found.text)
+    return found.tokenise()
+
+
+def _line_sentence(source: Source, line: Line, name: str, lang: str | None) -> Sentence:
+    text = source.check(line.text).removesuffix("\n")
+    if source.format == "lines":
+        return from_line(name, text, lang)
+    return from_tokens(name, _TOKEN.findall(text), text, [token.span() for token in _TOKEN.finditer(text)])

@@ -1,0 +1,32 @@
+"""The bridge to the ucca package, which stays optional."""
+
+from __future__ import annotations
+
+from typing import Any
+from xml.etree.ElementTree import fromstring
+
+from tupa_fast.formats.xml import write_xml
+from tupa_fast.graph import Graph, Sentence
+
+
+def is_passage(item: object) -> bool:
+    return any((kind.__module__, kind.__name__) == ("ucca.core", "Passage") for kind in type(item).__mro__)
+
+
+def from_passage(passage: Any) -> Sentence:
+    """The tokens alone."""
+    terminals = passage.layer("0").all
+    return Sentence(
+        str(passage.ID),
+        [terminal.text for terminal in terminals],
+        bytes(terminal.punct for terminal in terminals),
+        paragraphs=[int(terminal.paragraph) for terminal in terminals],
+    )
+
+
+def to_passage(graph: Graph) -> Any:
+    try:
+        from ucca.convert import from_standard
+    except ImportError as error:
+        raise ImportError("this needs the ucca package: pip install --no-deps ucca==1.3.11") from error
+    return from_standard(fromstring(write_xml(graph)))

@@ -1,0 +1,1 @@
+"""Judging graphs: against gold, and against the rules of UCCA."""

@@ -1,0 +1,1 @@
+"""From raw text to sentences and tokens like those of the gold corpora."""

@@ -1,0 +1,26 @@
+"""Which language's rules to cut a text by. The model itself needs no language tag."""
+
+from __future__ import annotations
+
+LANGUAGES = ("en", "de", "fr")
+
+# Common words that belong to just one of the three.
+_WORDS = {
+    "en": "the and of to is that it with for he she they you we this have had has not his her be are were from at by",
+    "de": "der die das und ist nicht ein eine einen ich sie mit von zu den dem im auf sich auch er wir wurde bei nach",
+    "fr": "le la les et est un une il elle je que qui dans pour pas ne au avec sur vous nous de ce se sont mais",
+}
+_LANGUAGE_OF_WORD = {
+    spelling: language for language, words in _WORDS.items() for word in words.split() for spelling in (word, word.title())
+}
+_SAMPLE_CHARACTERS = 2000
+_CLEAR_LEAD = 2
+
+
+def pick_language(text: str, hint: str | None) -> str:
+    """The hint stands unless the text's function words clearly say otherwise."""
+    votes = list(filter(None, map(_LANGUAGE_OF_WORD.get, text[:_SAMPLE_CHARACTERS].split())))
+    leader = max(LANGUAGES, key=votes.count)
+    if hint is None or votes.count(leader) >= votes.count(hint) + _CLEAR_LEAD:
+        return leader
+    return hint

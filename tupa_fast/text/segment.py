@@ -1,0 +1,139 @@
+"""Making `Sentence`s of prose, of lines and of given tokens."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from tupa_fast.errors import TupaError
+from tupa_fast.graph import Sentence
+from tupa_fast.limits import MAX_SENTENCE_TOKENS, MAX_TOKEN_CHARACTERS
+from tupa_fast.text.language import pick_language
+from tupa_fast.text.layout import continued_lines
+from tupa_fast.text.sentences import sentence_starts
+from tupa_fast.text.tokens import is_punctuation, token_offsets
+
+_ODD_SPACE = re.compile(r"[^\S ]|[\x00-\x1f\x7f-\x9f\u200b\ufeff]")
+_STOPS = frozenset((".", "!", "?", "...", "…", "。", "！", "？", "؟", "।"))
+_SENTENCES_PER_PASSAGE = 1000
+
+
+class Line(NamedTuple):
+    number: int
+    origin: int
+    text: str  # with its newline
+
+
+class ProseSentence(NamedTuple):
+    """A sentence found in prose. It is tokenised only if someone wants it."""
+
+    id: str
+    line: int
+    origin: int
+    text: str
+    language: str
+
+    def tokenise(self) -> Sentence:
+        return _tokenise(self.id, self.text, _plain(self.text), [], self.language, self.origin)
+
+
+def from_line(name: str, text: str, lang: str | None) -> Sentence:
+    """One passage of the whole text, however many sentences it has."""
+    plain = _plain(text)
+    language = pick_language(plain, lang)
+    return _tokenise(name, text, plain, sentence_starts(plain, language), language)
+
+
+def from_tokens(
+    name: str, tokens: Sequence[str], text: str | None = None, offsets: Sequence[tuple[int, int]] | None = None
+) -> Sentence:
+    return Sentence(name, tokens, bytes(map(is_punctuation, tokens)), text, offsets)
+
+
+def from_prose(name: str, lines: Iterable[Line], lang: str | None, line_by_line: bool = False) -> Iterator[ProseSentence]:
+    """Sentences, named as TUPA names them: by passage, which a blank line ends, and three digits."""
+    passage = 0
+    for has_text, block in itertools.groupby(lines, lambda line: not _plain(line.text + " ").isspace()):
+        if not has_text:
+            continue
+        runs = ([line] for line in block) if line_by_line else continued_lines(block, lambda line: _plain(line.text))
+        count = 0
+        for run in runs:
+            for line, origin, text, language in _sentences(run, lang):
+                # Past three digits, names would repeat those of later passages.
+                number = f"{passage + count // _SENTENCES_PER_PASSAGE}{count % _SENTENCES_PER_PASSAGE:03}"
+                yield ProseSentence(f"{name}_{number}", line, origin, text, language)
+                count += 1
+        passage += -(-count // _SENTENCES_PER_PASSAGE)
+
+
+def ready_to_parse(sentence: Sentence, lang: str | None) -> Sentence:
+    """The same tokens, with their sentence breaks found and the limits checked."""
+    tokens = sentence.tokens
+    if tokens and (longest := max(map(len, tokens))) > MAX_TOKEN_CHARACTERS:
+        raise TupaError(f"a token has {longest:,} characters; the limit is {MAX_TOKEN_CHARACTERS:,}")
+    if sentence.breaks is None:
+        sentence = dataclasses.replace(sentence, breaks=_find_breaks(sentence, lang))
+    for start, end in itertools.pairwise([0, *(sentence.breaks or ()), len(tokens)]):
+        if end - start > MAX_SENTENCE_TOKENS:
+            raise TupaError(f"a sentence has {end - start:,} tokens; the limit is {MAX_SENTENCE_TOKENS:,}")
+    return sentence
+
+
+def _plain(text: str) -> str:
+    """A copy of the same length whose only white space is the plain space."""
+    return text if text.isprintable() else _ODD_SPACE.sub(" ", text)
+
+
+def _sentences(run: Sequence[Line], lang: str | None) -> Iterator[tuple[int, int, str, str]]:
+    text = "".join(line.text for line in run)
+    plain = _plain(text)
+    language = pick_language(plain, lang)
+    line, counted = run[0].number, 0
+    for start, end in itertools.pairwise([0, *sentence_starts(plain, language), len(text)]):
+        start = end - len(plain[start:end].lstrip())
+        line += text.count("\n", counted, start)
+        counted = start
+        yield line, run[0].origin + start, text[start : start + len(plain[start:end].rstrip())], language
+
+
+def _tokenise(name: str, text: str, plain: str, starts: Sequence[int], language: str, origin: int = 0) -> Sentence:
+    offsets: list[tuple[int, int]] = []
+    breaks = []
+    for start, end in itertools.pairwise([0, *starts, len(text)]):
+        if offsets:
+            breaks.append(len(offsets))
+        offsets += token_offsets(plain, start, end, language)
+    tokens = [text[start:end] for start, end in offsets]
+    return Sentence(name, tokens, bytes(map(is_punctuation, tokens)), text, offsets, origin, breaks=breaks)
+
+
+def _find_breaks(sentence: Sentence, lang: str | None) -> list[int]:
+    tokens, paragraphs = sentence.tokens, sentence.paragraphs or ()
+    breaks = {place for place in range(1, len(paragraphs)) if paragraphs[place] != paragraphs[place - 1]}
+    if not _STOPS.isdisjoint(tokens[:-2]):
+        text, token_at = _as_written(tokens, breaks)
+        plain = _plain(text)
+        breaks.update(token_at[start] for start in sentence_starts(plain, pick_language(plain, lang)) if start in token_at)
+    return sorted(breaks)
+
+
+def _as_written(tokens: Sequence[str], paragraph_starts: set[int]) -> tuple[str, dict[int, int]]:
+    """Tokens with their stops and closing quotes set tight again, and the token at each offset."""
+    parts: list[str] = []
+    token_at, length = {}, 0
+    open_quote = None
+    for place, token in enumerate(tokens):
+        if place in paragraph_starts:
+            open_quote = None
+        closes = (open_quote, token) in (('"', '"'), ("»", "«"), ("«", "»"), ("„", "“"), ("“", "”"))
+        if closes or token in ('"', "»", "«", "„", "“"):
+            open_quote = None if closes else token
+        gap = "" if closes or token in _STOPS or not parts else " "
+        token_at[length + len(gap)] = place
+        parts.append(gap + token)
+        length += len(parts[-1])
+    return "".join(parts), token_at

@@ -1,0 +1,100 @@
+"""The encoder: a BERT-style transformer (Devlin et al. 2019) that gives a vector per token."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from tupa_fast.vectors.pieces import NO_PIECE, SHAPES, Windows
+
+# Matrix libraries build a kernel for each new shape, so row counts are rounded up to this.
+ROW_MULTIPLE = 32
+
+
+@dataclass(frozen=True)
+class EncoderSize:
+    vocabulary: int
+    pieces_per_position: int
+    positions: int
+    width: int
+    inner_width: int
+    heads: int
+    layers: int
+    norm_epsilon: float
+
+
+class Layer(nn.Module):
+    def __init__(self, size: EncoderSize) -> None:
+        super().__init__()
+        self.heads = size.heads
+        self.query_key_value = nn.Linear(size.width, 3 * size.width)
+        self.mix = nn.Linear(size.width, size.width)
+        self.attention_norm = nn.LayerNorm(size.width, size.norm_epsilon)
+        self.expand = nn.Linear(size.width, size.inner_width)
+        self.contract = nn.Linear(size.inner_width, size.width)
+        self.output_norm = nn.LayerNorm(size.width, size.norm_epsilon)
+        self.dropout = nn.Dropout(0.0)
+
+    def forward(self, states: Tensor, grid: Grid) -> Tensor:
+        """[positions, width] -> [positions, width]"""
+        attended = grid.attend(self.query_key_value(states), self.heads)
+        states = self.attention_norm(states + self.dropout(self.mix(attended)))
+        output: Tensor = self.output_norm(states + self.dropout(self.contract(functional.gelu(self.expand(states)))))
+        return output
+
+
+class Grid:
+    """Windows lie end to end everywhere but in attention, which alone pays for padding them."""
+
+    def __init__(self, lengths: Tensor, rows: int) -> None:
+        columns = torch.arange(int(lengths.max()), device=lengths.device)
+        self.filled = columns < lengths[:, None]  # [windows, longest]
+        self.mask = torch.where(self.filled, 0.0, -torch.inf)[:, None, None]
+        self.row_of_cell = ((lengths.cumsum(0) - lengths)[:, None] + columns * self.filled).flatten()
+        cells = self.filled.flatten().nonzero().flatten()
+        self.cell_of_row = functional.pad(cells, (0, rows - len(cells)))
+
+    def attend(self, query_key_value: Tensor, heads: int) -> Tensor:
+        """[positions, 3 * width] -> [positions, width]"""
+        cells = query_key_value.index_select(0, self.row_of_cell).view(*self.filled.shape, 3, heads, -1)
+        # At sentence lengths, PyTorch's fused attention has a slower backward pass on the CPU.
+        with torch.autocast(cells.device.type, enabled=False):
+            by_head = cells.permute(2, 0, 3, 1, 4).to(torch.float32, memory_format=torch.contiguous_format)
+            query, key, value = by_head.unbind()  # each [windows, heads, longest, width / heads]
+            weights = torch.add(self.mask, query @ key.mT, alpha=query.shape[-1] ** -0.5).softmax(-1)
+            attended = (weights @ value).transpose(1, 2).to(cells.dtype, memory_format=torch.contiguous_format)
+        return attended.reshape(self.filled.numel(), -1).index_select(0, self.cell_of_row)
+
+
+class Encoder(nn.Module):
+    def __init__(self, size: EncoderSize) -> None:
+        super().__init__()
+        self.size = size
+        self.pieces = nn.Embedding(size.vocabulary, size.width)
+        self.piece_gates = nn.Parameter(torch.ones(size.pieces_per_position, size.width))
+        self.shapes = nn.Embedding.from_pretrained(torch.zeros(SHAPES, size.width), freeze=False)  # type: ignore[no-untyped-call]
+        self.positions = nn.Embedding(size.positions, size.width)
+        self.input_norm = nn.LayerNorm(size.width, size.norm_epsilon)
+        self.dropout = nn.Dropout(0.0)
+        self.layers = nn.ModuleList(Layer(size) for _ in range(size.layers))
+
+    def forward(self, windows: Windows) -> Tensor:
+        """-> [tokens, width]"""
+        device = self.piece_gates.device
+        spare = -len(windows.shapes) % ROW_MULTIPLE
+        pieces = torch.as_tensor(np.pad(windows.pieces, ((0, spare), (0, 0))), device=device)
+        shapes = torch.as_tensor(np.pad(windows.shapes, (0, spare)), device=device)
+        grid = Grid(torch.as_tensor(windows.lengths, device=device), len(shapes))
+
+        present = pieces != NO_PIECE
+        weights = present * present.sum(1, keepdim=True).rsqrt()  # keeps a sum of pieces as long as one piece
+        words = (self.pieces(pieces.clamp(min=0)) * self.piece_gates * weights[..., None]).sum(1)
+        places = self.positions(grid.cell_of_row % grid.filled.shape[1])
+        states: Tensor = self.dropout(self.input_norm(words + self.shapes(shapes) + places))
+        for layer in self.layers:
+            states = layer(states, grid)
+        return states.index_select(0, torch.as_tensor(windows.token_positions, device=device))

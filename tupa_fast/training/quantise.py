@@ -1,0 +1,91 @@
+"""Eight-bit matrix products with scales that are fixed at export.
+
+Scales taken from each batch would be easier, but then a sentence's graph would depend on its
+neighbours.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from tupa_fast.batching import by_tokens
+from tupa_fast.graph import Sentence
+from tupa_fast.training.network import Network
+
+# Without VNNI, x86 adds two byte products in 16 bits: 2 * 255 * 63 fits, 2 * 255 * 127 saturates.
+WEIGHT_LIMIT = 63
+_ACTIVATION_STEPS = 255
+_SAMPLE_ROWS = 3000
+_CLIPPINGS = (1.0, 0.8, 0.6, 0.45, 0.3)
+_BALANCES = (0.35, 0.5, 0.65)
+
+
+class QuantisedLinear(NamedTuple):
+    """x @ W.T + b  ~  (bytes(x * channel_scales / input_scale + zero) - zero) @ weights * scales + bias"""
+
+    channel_scales: NDArray[np.float32]
+    input_scale: float
+    input_zero: int
+    weights: NDArray[np.int8]  # [inputs, outputs]
+    weight_scales: NDArray[np.float32]
+    bias: NDArray[np.float32]
+
+
+def sample_inputs(network: Network, sentences: Sequence[Sentence]) -> dict[nn.Module, Tensor]:
+    """A sample of the rows that each linear layer meets while the sentences are parsed."""
+    seen: dict[nn.Module, list[Tensor]] = {module: [] for module in network.modules() if isinstance(module, nn.Linear)}
+    hooks = [module.register_forward_pre_hook(lambda layer, inputs: seen[layer].append(inputs[0])) for module in seen]
+    for batch in by_tokens(sentences, 2000):
+        network.parse(batch)
+    for hook in hooks:
+        hook.remove()
+    generator = torch.Generator().manual_seed(0)
+    rows = {layer: torch.cat(parts) for layer, parts in seen.items()}
+    return {layer: part[torch.randperm(len(part), generator=generator)[:_SAMPLE_ROWS]] for layer, part in rows.items()}
+
+
+def quantise_rows(matrix: Tensor, limit: int) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
+    """Integers within the limit, and a scale for each row."""
+    scales = matrix.abs().amax(1).clamp(min=1e-8) / limit
+    return (matrix / scales[:, None]).round().to(torch.int8).numpy(), scales.numpy()
+
+
+def quantise_linear(layer: nn.Linear, inputs: Tensor) -> QuantisedLinear:
+    """Choose, among a few settings, the one with the least error on the sampled inputs."""
+    weight = layer.weight.detach()
+    exact = inputs[:500] @ weight.T
+
+    def error(setting: tuple[Tensor, float]) -> float:
+        channels, clipping = setting
+        integers, scales = quantise_rows(weight / channels, WEIGHT_LIMIT)
+        rounded = _round_inputs(inputs * channels, clipping)[2][:500]
+        return float((rounded @ torch.from_numpy(integers * scales[:, None]).T - exact).square().mean())
+
+    # A few channels of a transformer are far louder than the rest. SmoothQuant (Xiao et al. 2023)
+    # turns them down in the input and up in the weights.
+    loudness = inputs.abs().amax(0)
+    loudness = loudness.clamp(min=float(loudness.mean()) / 4 + 1e-8)
+    gain = weight.abs().amax(0).clamp(min=1e-8)
+    channels = min((gain ** (1 - balance) / loudness**balance for balance in _BALANCES), key=lambda c: error((c, 1.0)))
+    clipping = min(_CLIPPINGS, key=lambda clipping: error((channels, clipping)))
+
+    input_scale, input_zero, rounded = _round_inputs(inputs * channels, clipping)
+    integers, scales = quantise_rows(weight / channels, WEIGHT_LIMIT)
+    drift = inputs.mean(0) @ weight.T - rounded.mean(0) @ torch.from_numpy(integers * scales[:, None]).T
+    bias = drift if layer.bias is None else drift + layer.bias.detach()
+    return QuantisedLinear(channels.numpy(), input_scale, input_zero, integers.T, scales, bias.numpy())
+
+
+def _round_inputs(inputs: Tensor, clipping: float) -> tuple[float, int, Tensor]:
+    low, high = min(float(inputs.min()), 0.0), max(float(inputs.max()), 1e-8)
+    bound = clipping * max(high, -low)
+    low, high = max(low, -bound), min(high, bound)
+    scale = (high - low) / _ACTIVATION_STEPS
+    zero = round(-low / scale)
+    return scale, zero, (inputs / scale).round().clamp(-zero, _ACTIVATION_STEPS - zero) * scale

@@ -1,0 +1,119 @@
+"""The transition system as training and parsing both use it: labels, features, oracle and decoding."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tupa_fast import _core
+from tupa_fast.errors import TupaError
+from tupa_fast.graph import LINKAGE, TERMINAL, Graph, Label, Sentence
+
+RULE_CATEGORIES = ("Terminal", "U", "H", "G", "L", "F", "R", "N", "P", "S")
+RESERVED_LABELS: tuple[Label, ...] = (TERMINAL, ("U",), ("H",), ("G",))
+HEAD_PRIORITY = ("C", "N", "H", "P", "S", "A", "D", "T", "E", "R", "F", "L", "G", "Terminal")
+MAX_CATEGORIES = 32
+
+Scorer = Callable[[NDArray[np.int32], NDArray[np.uint8]], NDArray[np.float32]]
+"""From the slots and flags of some states to a score for each state and action."""
+
+
+class Trace(NamedTuple):
+    """The oracle's path through some graphs, with a row per step."""
+
+    slots: NDArray[np.int32]
+    flags: NDArray[np.uint8]
+    valid: NDArray[np.bool_]
+    actions: NDArray[np.int32]
+
+
+def collect_labels(graphs: Iterable[Graph]) -> tuple[Label, ...]:
+    """The label set of a corpus, in an order that does not depend on the corpus's."""
+    found = {
+        _as_predicted(graph.labels[label])
+        for graph in graphs
+        for label in set(graph.edges[graph.edges[:, 3] != LINKAGE, 2].tolist())
+    }
+    return RESERVED_LABELS + tuple(sorted(found.difference(RESERVED_LABELS)))
+
+
+def _as_predicted(label: Label) -> Label:
+    if "U" in label:
+        return ("U",)
+    # ucca 1.1.5 never finishes normalising an edge that has H after another category.
+    return tuple(sorted(label, key=lambda category: category != "H"))
+
+
+class TransitionSystem:
+    """A label set and a feature layout, which together fix a network's inputs and outputs."""
+
+    def __init__(self, labels: Sequence[Label], slots: Sequence[str], flags: Sequence[str]) -> None:
+        self.labels = tuple(labels)
+        self.slots = tuple(slots)
+        self.flags = tuple(flags)
+        categories = list(dict.fromkeys([*RULE_CATEGORIES, *(c for label in labels for c in label)]))
+        if len(categories) > MAX_CATEGORIES:
+            raise TupaError(f"{len(categories)} edge categories; the limit is {MAX_CATEGORIES}")
+        ranks = {category: rank for rank, category in enumerate(HEAD_PRIORITY)}
+        try:
+            self.core = _core.System(
+                [sum(1 << categories.index(c) for c in set(label)) for label in labels],
+                [min((ranks.get(c, len(ranks)) for c in label), default=0) for label in labels],
+                slots,
+                flags,
+            )
+        except ValueError as error:
+            raise TupaError(str(error)) from None
+        self._label_numbers = {label: number for number, label in enumerate(self.labels)}
+
+    def decode(self, sentences: Sequence[Sentence], score: Scorer) -> list[Graph]:
+        """Parse greedily, with one call to `score` per step for all the sentences."""
+        batch = self._start(sentences)
+        while True:
+            slots, flags, _ = batch.observe()
+            if not len(slots):
+                return self._graphs(batch, sentences)
+            batch.advance(score(slots, flags))
+
+    def trace(self, graphs: Sequence[Graph]) -> Trace:
+        """The states and actions that build the graphs, less their implicit units and linkage."""
+        return self._follow_oracle(self._start([graph.sentence for graph in graphs]), graphs)
+
+    def rebuild(self, graphs: Sequence[Graph]) -> list[Graph]:
+        """What a parser that always agreed with the oracle would make of the graphs' sentences."""
+        sentences = [graph.sentence for graph in graphs]
+        batch = self._start(sentences)
+        self._follow_oracle(batch, graphs)
+        return self._graphs(batch, sentences)
+
+    def _start(self, sentences: Sequence[Sentence]) -> _core.Batch:
+        lengths = np.array([len(sentence.tokens) for sentence in sentences], np.int32)
+        return _core.Batch(self.core, lengths, b"".join(sentence.punctuation for sentence in sentences))
+
+    def _graphs(self, batch: _core.Batch, sentences: Sequence[Sentence]) -> list[Graph]:
+        return [
+            Graph(sentence, edges, unit_kinds, self.labels)
+            for sentence, (edges, unit_kinds) in zip(sentences, batch.graphs(), strict=True)
+        ]
+
+    def _follow_oracle(self, batch: _core.Batch, graphs: Sequence[Graph]) -> Trace:
+        edges = [self._own_edges(graph) for graph in graphs]
+        edge_counts = np.array([len(rows) for rows in edges], np.int32)
+        unit_counts = np.array([len(graph.unit_kinds) for graph in graphs], np.int32)
+        try:
+            return Trace(*batch.follow_oracle(np.concatenate(edges), edge_counts, unit_counts))
+        except _core.OracleError as error:
+            name = graphs[error.args[0]].id
+            raise TupaError(f"graph {name} is not a tree over its tokens; `validate` says why") from None
+
+    def _own_edges(self, graph: Graph) -> NDArray[np.int32]:
+        edges: NDArray[np.int32] = graph.edges[graph.edges[:, 3] != LINKAGE]
+        numbers = np.array([self._label_numbers.get(_as_predicted(label), -1) for label in graph.labels])
+        edges[:, 2] = numbers[edges[:, 2]]
+        if (edges[:, 2] < 0).any():
+            unknown = set(collect_labels([graph])).difference(self.labels)
+            raise TupaError(f"graph {graph.id} has the label {'+'.join(min(unknown))}, which the model lacks")
+        return edges

@@ -1,0 +1,160 @@
+"""A graph as Python objects, made only when someone asks for them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from tupa_fast.errors import TupaError
+from tupa_fast.graph import IMPLICIT, LINK, LINKAGE, PUNCTUATION, REMOTE, Graph, Label
+
+
+@dataclass(frozen=True, slots=True)
+class Edge:
+    parent: Unit
+    child: Unit
+    categories: Label
+    remote: bool
+
+    @property
+    def category(self) -> str:
+        return self.categories[0]
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class Unit:
+    graph: Graph
+    id: str
+    """As in the XML, such as "1.4"."""
+    is_implicit: bool
+    is_punctuation: bool
+    parent: Unit | None = None
+    """By the primary edge."""
+    categories: Label = ()
+    """Of the primary edge that leads here. The root has none."""
+    edges: list[Edge] = field(default_factory=list)
+    """To other units, primary and remote, in reading order."""
+    own_positions: list[int] = field(default_factory=list)
+    """Of the tokens that this unit holds directly."""
+
+    @property
+    def category(self) -> str | None:
+        return self.categories[0] if self.categories else None
+
+    @property
+    def children(self) -> list[Unit]:
+        """By primary edges."""
+        return [edge.child for edge in self.edges if not edge.remote]
+
+    def find(self, *categories: str) -> list[Unit]:
+        """The children, remote ones included, whose edge has any of the categories."""
+        return [edge.child for edge in self.edges if any(category in edge.categories for category in categories)]
+
+    def walk(self, remote: bool = False) -> Iterator[Unit]:
+        """This unit and each one below it, parents first; with `remote`, through remote edges too."""
+        pending, seen = [self], set()
+        while pending:
+            unit = pending.pop()
+            if unit not in seen:
+                seen.add(unit)
+                yield unit
+                pending += [edge.child for edge in reversed(unit.edges) if remote or not edge.remote]
+
+    @property
+    def positions(self) -> list[int]:
+        """Of the tokens below, by primary edges, as indices into `graph.tokens`."""
+        return sorted(position for unit in self.walk() for position in unit.own_positions)
+
+    @property
+    def tokens(self) -> list[str]:
+        return [self.graph.tokens[position] for position in self.positions]
+
+    @property
+    def offsets(self) -> list[tuple[int, int]]:
+        return [self.graph.offsets[position] for position in self.positions]
+
+    @property
+    def text(self) -> str:
+        """The tokens, with a space wherever the source has anything between two of them."""
+        parts, last_end = [], None
+        for position in self.positions:
+            start, end = self.graph.offsets[position]
+            parts.append(("" if last_end in (None, start) else " ") + self.graph.tokens[position])
+            last_end = end
+        return "".join(parts)
+
+    @property
+    def is_discontinuous(self) -> bool:
+        """Whether a word from outside lies between its tokens."""
+        inside = self.positions
+        gaps = set(range(inside[0], inside[-1])).difference(inside) if inside else ()
+        return not all(self.graph.sentence.punctuation[position] for position in gaps)
+
+    @property
+    def is_scene(self) -> bool:
+        return self.main_relation is not None
+
+    @property
+    def main_relation(self) -> Unit | None:
+        """The process (P) or state (S)."""
+        return next(iter(self.find("P", "S")), None)
+
+    @property
+    def participants(self) -> list[Unit]:
+        return self.find("A")
+
+    @property
+    def centers(self) -> list[Unit]:
+        """Where the chains of C edges end: the heads of the phrase. Without a C, the unit itself."""
+        found, pending, seen = [], [self], {self}
+        while pending:
+            unit = pending.pop()
+            below = unit.find("C")
+            if not below:
+                found.append(unit)
+            pending += [center for center in reversed(below) if center not in seen]
+            seen.update(below)
+        return found
+
+    def __repr__(self) -> str:
+        return f"<Unit {self.id} {'+'.join(self.categories) or 'root'} {self.text!r}>"
+
+
+def make_units(graph: Graph) -> list[Unit]:
+    """The units in reading order, root first. Loose ones, which TUPA can produce, follow the root's."""
+    length = len(graph.tokens)
+    units = [
+        Unit(graph, f"1.{number}", kind == IMPLICIT, kind == PUNCTUATION)
+        for number, kind in zip(graph.unit_numbers(), graph.unit_kinds, strict=True)
+    ]
+    not_a_tree = TupaError(f"graph {graph.id}: its primary edges are not a tree; `validate` says why")
+    attached = {length}
+    for parent_number, child_number, label, kind in graph.labelled_edges():
+        if kind == LINKAGE:
+            continue
+        if kind != REMOTE and child_number in attached:
+            raise not_a_tree
+        parent = units[parent_number - length]
+        if child_number >= length:
+            parent.edges.append(Edge(parent, units[child_number - length], label, kind == REMOTE))
+        if kind == REMOTE:
+            continue
+        attached.add(child_number)
+        if child_number < length:
+            parent.own_positions.append(child_number)
+        else:
+            units[child_number - length].parent = parent
+            units[child_number - length].categories = label
+
+    units = [unit for unit, kind in zip(units, graph.unit_kinds, strict=True) if kind != LINK]
+    tops = [unit for unit in units if unit.parent is None]
+    downward = [unit for top in tops for unit in top.walk()]
+    if len(downward) < len(units):
+        raise not_a_tree
+    first: dict[Unit, int] = {}
+    for unit in reversed(downward):
+        unit.own_positions.sort()
+        first[unit] = min([*unit.own_positions[:1], *(first[child] for child in unit.children)], default=length)
+    for unit in downward:
+        unit.edges.sort(key=lambda edge: first.get(edge.child, length))
+    return [unit for top in tops for unit in top.walk()]

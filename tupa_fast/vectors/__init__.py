@@ -1,0 +1,1 @@
+"""From tokens to what a source of token vectors reads."""

@@ -1,0 +1,141 @@
+"""Spelling sentences in word pieces, as the encoder's input in training and in parsing."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import re
+import struct
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+from tupa_fast.graph import Sentence
+
+NO_PIECE = -1
+PIECES_PER_WORD = 4  # a longer word keeps its first two and its last two
+LOWER, CAPITALISED, UPPER, NUMBER, PUNCTUATION, OTHER = range(6)
+SHAPES = OTHER + 1
+
+_CACHED_WORDS = 1 << 16
+_WORD_START = "▁"
+_PLAIN_MARKS = str.maketrans(
+    dict.fromkeys("“”„‟«»", '"') | dict.fromkeys("‘’‚‛‹›`´", "'") | dict.fromkeys("\u00ad\u200b\u2060\ufeff")
+)
+_TREEBANK_MARKS = {
+    "''": '"', "-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}",
+}  # fmt: skip
+# Pretrained encoders have seen these only straight after another word.
+_UNSPACED = re.compile(r"[,.;:!?)\]%-]|'(?:s|d|m|ll|re|ve)|n't")
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How a model turns tokens into encoder positions."""
+
+    pooled: bool
+    """Whether a word's pieces share one position. If not, each has its own."""
+    window: int
+    """The most positions that the encoder sees at once, the two markers included."""
+    start_piece: int
+    end_piece: int
+    unknown_piece: int
+
+
+class Windows(NamedTuple):
+    """The encoder's input for some sentences: their windows, end to end."""
+
+    pieces: NDArray[np.int32]  # [positions, pieces per position]
+    shapes: NDArray[np.int32]  # [positions]
+    lengths: NDArray[np.int64]  # [windows]
+    token_positions: NDArray[np.int64]  # [tokens]
+
+
+def word_pieces(tokenizer: Tokenizer, token: str) -> list[int]:
+    """A token's pieces, the same however its accents, quotes and brackets were typed."""
+    word = unicodedata.normalize("NFKC", token.translate(_PLAIN_MARKS))
+    word = _TREEBANK_MARKS.get(word, word)
+    encoding = tokenizer.encode(word if _UNSPACED.fullmatch(word) else " " + word, add_special_tokens=False)
+    pieces: list[int] = encoding.ids
+    return pieces[1:] if len(pieces) > 1 and encoding.tokens[0] == _WORD_START else pieces
+
+
+class Speller:
+    def __init__(self, tokenizer: Tokenizer, spelling: Spelling) -> None:
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        tokenizer.encode_special_tokens = True  # a user's "<s>" is text, not a marker
+        self.tokenizer = tokenizer
+        self.spelling = spelling
+        self.pieces_per_position = PIECES_PER_WORD if spelling.pooled else 1
+        # A position is packed as its pieces, then its shape, so that a sentence is one join.
+        self._position = struct.Struct(f"={self.pieces_per_position + 1}i")
+        self._start = self._pack([spelling.start_piece], OTHER)
+        self._end = self._pack([spelling.end_piece], OTHER)
+        self._spell = functools.lru_cache(_CACHED_WORDS)(self._spell_afresh)
+
+    def count_positions(self, sentence: Sentence) -> int:
+        return sum(map(len, map(self._spell, sentence.tokens, sentence.punctuation))) // self._position.size
+
+    def windows(self, sentences: Sequence[Sentence]) -> Windows:
+        size = self._position.size
+        packed: list[bytes] = []
+        lengths: list[int] = []
+        token_positions: list[int] = []
+        offset = 0
+        for sentence in sentences:
+            words = list(map(self._spell, sentence.tokens, sentence.punctuation))
+            whole = b"".join(words)
+            count = len(whole) // size
+            starts: Sequence[int] = range(count)
+            if count > len(words):
+                starts = list(itertools.accumulate((len(word) // size for word in words[:-1]), initial=0))
+            for seen, kept in _slide(count, self.spelling.window - 2):
+                packed += self._start, whole[seen.start * size : seen.stop * size], self._end
+                shift = offset + 1 - seen.start
+                token_positions += [start + shift for start in starts if start in kept]
+                lengths.append(len(seen) + 2)
+                offset += len(seen) + 2
+        rows = np.frombuffer(b"".join(packed), np.int32).reshape(-1, self.pieces_per_position + 1)
+        return Windows(
+            rows[:, :-1].copy(), rows[:, -1].copy(), np.array(lengths, np.int64), np.array(token_positions, np.int64)
+        )
+
+    def _spell_afresh(self, token: str, is_punctuation: int) -> bytes:
+        pieces = word_pieces(self.tokenizer, token) or [self.spelling.unknown_piece]
+        if len(pieces) > PIECES_PER_WORD:
+            pieces = pieces[:2] + pieces[-2:]
+        shape = PUNCTUATION if is_punctuation else _shape(token)
+        if not self.spelling.pooled:
+            return b"".join(self._pack([piece], shape) for piece in pieces)
+        if len(pieces) > 1:  # the ending, which carries the inflection, always takes the last place
+            pieces[-1:-1] = [NO_PIECE] * (PIECES_PER_WORD - len(pieces))
+        return self._pack(pieces, shape)
+
+    def _pack(self, pieces: list[int], shape: int) -> bytes:
+        return self._position.pack(*pieces, *[NO_PIECE] * (self.pieces_per_position - len(pieces)), shape)
+
+
+def _shape(word: str) -> int:
+    if word[:1].isupper():
+        return UPPER if word.isupper() and sum(map(str.isupper, word)) > 1 else CAPITALISED
+    if word[:1].islower():
+        return LOWER
+    return NUMBER if word[:1].isdigit() else OTHER
+
+
+def _slide(count: int, width: int) -> Iterator[tuple[range, range]]:
+    """Cover positions with overlapping windows: what each one sees, and the part of that it speaks for."""
+    margin = width // 8
+    done = 0
+    while done < count:
+        start = max(0, min(done - margin, count - width))
+        stop = min(count, start + width)
+        kept = range(done, stop if stop == count else stop - margin)
+        yield range(start, stop), kept
+        done = kept.stop
