@@ -14,11 +14,20 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     # Named after its target, so that the next attempt clears away what a killed one left.
     draft = path.with_name(f".{path.name}.partial")
     try:
-        with draft.open("wb") as file:
-            yield file
-        draft.replace(path)
-    except BaseException as error:
+        with blaming(path):
+            with draft.open("wb") as file:
+                yield file
+            draft.replace(path)
+    except BaseException:
         draft.unlink(missing_ok=True)
-        if isinstance(error, OSError):
-            error.filename = str(path)  # the draft's name would mean nothing to the user
+        raise
+
+
+@contextlib.contextmanager
+def blaming(path: Path) -> Iterator[None]:
+    """Make errors name this file. A failed write, such as to a full disk, names none by itself."""
+    try:
+        yield
+    except OSError as error:
+        error.filename = str(path)
         raise

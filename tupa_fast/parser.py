@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import io
 import itertools
 import math
 import os
@@ -20,7 +19,7 @@ from tupa_fast.graph import Graph, Sentence
 from tupa_fast.passages import join_graphs, split_passage
 from tupa_fast.runtime.model import BUNDLED_MODEL, Model
 from tupa_fast.text.language import LANGUAGES
-from tupa_fast.text.segment import Line, from_line, from_prose, from_tokens, ready_to_parse
+from tupa_fast.text.segment import from_line, from_prose, from_tokens, numbered_lines, ready_to_parse
 
 Parsable = str | Sequence[str] | Sentence | Any
 """Raw text, a list of tokens, a `Sentence` or a `ucca.core.Passage`."""
@@ -72,14 +71,11 @@ class Parser:
 
     def parse_text(self, text: str, name: str = "text") -> list[Graph]:
         """One graph per sentence of running prose. Each graph's `offsets` point into `text`."""
-        texts = io.StringIO(text, newline="").readlines()
-        origins = itertools.accumulate(map(len, texts), initial=0)
-        lines = map(Line, itertools.count(1), origins, texts)
-        return list(self.parse_many(found.tokenise() for found in from_prose(name, lines, self._lang)))
+        return list(self.parse_many(found.tokenise() for found in from_prose(name, numbered_lines(text), self._lang)))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        options = {"lang": self._lang, "threads": self._threads, "batch_size": self._batch_size}
-        return functools.partial(Parser, self._path, **options), ()
+        make = functools.partial(Parser, lang=self._lang, threads=self._threads, batch_size=self._batch_size)
+        return make, (self._path,)
 
     def _sentence(self, number: int, item: Parsable) -> Sentence:
         if isinstance(item, Sentence):

@@ -33,11 +33,18 @@ class UccaComponent:
         rest = iter(docs)
         while batch := list(itertools.islice(rest, batch_size)):
             sentences = [self._sentences(doc) for doc in batch]
-            graphs = self._parser.parse_many([token.text for token in tokens] for found in sentences for tokens in found)
+            graphs = self._parser.parse_many(
+                [token.text for token in tokens] for found in sentences for tokens in found
+            )
             for doc, found in zip(batch, sentences, strict=True):
                 # Plain data, so that a Doc can still be serialised and sent between processes.
                 doc.user_data[_KEY] = [
-                    ([(token.idx, token.idx + len(token)) for token in tokens], graph.edges, graph.unit_kinds, graph.labels)
+                    (
+                        [(token.idx, token.idx + len(token)) for token in tokens],
+                        graph.edges,
+                        graph.unit_kinds,
+                        graph.labels,
+                    )
                     for tokens, graph in zip(found, graphs, strict=False)
                 ]
                 yield doc
@@ -61,7 +68,9 @@ def _graphs(doc: Doc) -> list[Graph] | None:
     for number, (spans, edges, unit_kinds, labels) in enumerate(doc.user_data[_KEY]):
         origin = spans[0][0]
         offsets = [(start - origin, end - origin) for start, end in spans]
-        sentence = from_tokens(str(number), [text[start:end] for start, end in spans], text[origin : spans[-1][1]], offsets)
+        sentence = from_tokens(
+            str(number), [text[start:end] for start, end in spans], text[origin : spans[-1][1]], offsets
+        )
         graphs.append(Graph(dataclasses.replace(sentence, origin=origin), edges, unit_kinds, tuple(map(tuple, labels))))
     return graphs
 

@@ -35,9 +35,13 @@ _OTHER_FILES = (".conllu", ".conll", ".svg", ".html", ".csv", ".tsv")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-o", "--output", "--outdir", metavar="OUT", help="a file or a folder (default: standard output)")
     parser.add_argument(
-        "--to", choices=_EXTENSION_OF, help="the output's format (default: by extension; xml for a folder; else brackets)"
+        "-o", "--output", "--outdir", metavar="OUT", help="a file or a folder (default: standard output)"
+    )
+    parser.add_argument(
+        "--to",
+        choices=_EXTENSION_OF,
+        help="the output's format (default: by extension; xml for a folder; else brackets)",
     )
     parser.add_argument("-p", "--prefix", default="", help="put this before the name of each file in an output folder")
     existing = parser.add_mutually_exclusive_group()
@@ -45,14 +49,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     existing.add_argument("--resume", action="store_true", help="go on with a run that was stopped or killed")
     parser.add_argument("--skip-bad", action="store_true", help="list bad records and go on, instead of stopping")
     parser.add_argument(
-        "--shard", type=options.shard, default=(1, 1), metavar="I/N", help="take every Nth record, from the Ith (1 to N)"
+        "--shard",
+        type=options.shard,
+        default=(1, 1),
+        metavar="I/N",
+        help="take every Nth record, from the Ith (1 to N)",
     )
     parser.add_argument("-q", "--quiet", action="store_true", help="show neither progress nor the closing line")
 
 
 class Job(Generic[Item]):
     def __init__(
-        self, arguments: argparse.Namespace, sources: Sequence[Source], settings: object = None, model: Path | None = None
+        self,
+        arguments: argparse.Namespace,
+        sources: Sequence[Source],
+        settings: object = None,
+        model: Path | None = None,
     ) -> None:
         """`settings` and `model` are whatever else the results depend on."""
         self._arguments = arguments
@@ -85,7 +97,9 @@ class Job(Generic[Item]):
             for graph in process(self._items(records, read)):
                 done, record = self._unanswered.popleft()
                 if self._holds_one and (graphs or output.journal.size):
-                    raise TupaError("an XML file holds one passage and there are more; give a folder with -o, or use --to mrp")
+                    raise TupaError(
+                        "an XML file holds one passage and there are more; give a folder with -o, or use --to mrp"
+                    )
                 try:
                     self._emit(graph)
                 except TupaError as error:
@@ -145,13 +159,15 @@ class Job(Generic[Item]):
         if path is None or path.is_char_device() or path.is_fifo():
             if arguments.resume:
                 raise TupaError("--resume needs an output file or folder; give it with -o")
-            return Output(path and path.open("wb"))
+            return Output(path.open("wb") if path else None)
 
         inputs = [source.path for source in sources if source.path] + ([model] if model else [])
         job = None
         if all(source.path and source.path.is_file() for source in sources):
             described = [(source.stem, source.format, source.encoding) for source in sources]
-            digest = hashlib.sha256(ascii((described, self._format, arguments.prefix, arguments.shard, settings)).encode())
+            digest = hashlib.sha256(
+                ascii((described, self._format, arguments.prefix, arguments.shard, settings)).encode()
+            )
             for name in inputs:
                 with name.open("rb") as file:
                     digest.update(hashlib.file_digest(file, "sha256").digest())

@@ -36,7 +36,9 @@ def add_input_format(parser: argparse.ArgumentParser, formats: Sequence[str]) ->
 
 
 def sources(arguments: argparse.Namespace, names: Sequence[str] | None = None) -> list[Source]:
-    return find_sources(names or arguments.inputs, arguments.source_formats, arguments.source_format, arguments.encoding)
+    return find_sources(
+        names or arguments.inputs, arguments.source_formats, arguments.source_format, arguments.encoding
+    )
 
 
 def add_force(parser: argparse.ArgumentParser | argparse._MutuallyExclusiveGroup) -> None:

@@ -23,7 +23,7 @@ from typing import BinaryIO, Self
 
 from tupa_fast.cli.options import refuse_existing
 from tupa_fast.errors import TupaError
-from tupa_fast.files import replacing
+from tupa_fast.files import blaming, replacing
 from tupa_fast.formats.sources import UNFINISHED_PREFIX
 
 _SECONDS_BETWEEN_JOURNALS = 1.0
@@ -133,27 +133,30 @@ class FileOutput(_Journalled):
         self._written = self._stream.truncate(self.journal.size)
 
     def write(self, name: str, contents: bytes) -> None:
-        self._written += self._stream.write(contents)
+        with blaming(self._draft):
+            self._written += self._stream.write(contents)
 
     def _save_journal(self) -> None:
-        self.flush()
-        os.fsync(self._stream.fileno())
+        with blaming(self._draft):
+            self.flush()
+            os.fsync(self._stream.fileno())
         super()._save_journal()
 
     def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
-        with self._stream:
-            if error and not self.journal.size:
-                self._draft.unlink()
-                self._journal_path.unlink()
-                return
-            self._save_journal()
-        if error:
+        with blaming(self._draft), self._stream:
+            if self.journal.size or not error:
+                self._save_journal()
+        if error and self.journal.size:
             error.add_note(f"the results so far are in {self._draft}")
             return
-        if self.path.exists() and not self._may_replace and not filecmp.cmp(self._draft, self.path, shallow=False):
-            raise self._refuse_different(self.path)
-        self._draft.replace(self.path)
+        differs = self.path.exists() and not self._may_replace and not filecmp.cmp(self._draft, self.path, False)
+        if error or differs:
+            self._draft.unlink()
+        else:
+            self._draft.replace(self.path)
         self._journal_path.unlink()
+        if differs and not error:
+            raise self._refuse_different(self.path)
 
 
 class FolderOutput(_Journalled):
@@ -168,7 +171,7 @@ class FolderOutput(_Journalled):
 
     def claim(self, name: str) -> Path:
         """The file for a graph's ID. No ID leads outside the folder, and no two lead to one file."""
-        stem = _UNSAFE_IN_NAMES.sub(lambda match: f"%{ord(match[0]):02X}", self._prefix + name)
+        stem = _UNSAFE_IN_NAMES.sub(_percent_encoded, self._prefix + name)
         if len(stem.encode()) > _LONGEST_NAME:
             stem = f"{stem[:40]}~{hashlib.sha256(stem.encode()).hexdigest()[:32]}"
         if stem in self._taken:
@@ -195,3 +198,7 @@ class FolderOutput(_Journalled):
             self._save_journal()
         else:
             self._journal_path.unlink()
+
+
+def _percent_encoded(match: re.Match[str]) -> str:
+    return "".join(f"%{byte:02X}" for byte in match[0].encode(errors="surrogatepass"))

@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--batch",
         action=argparse.BooleanOptionalAction,
-        help="read ahead for speed, or answer each line as it arrives (default: read ahead, unless input is a terminal)",
+        help="read ahead for speed, or answer each line as it arrives (default: read ahead, except from a terminal)",
     )
     parser.add_argument(
         "--batch-size", type=options.positive, default=DEFAULT_BATCH_SIZE, metavar="TOKENS", help="default: %(default)s"

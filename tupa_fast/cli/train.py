@@ -21,7 +21,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--data", type=Path, default=Path(), metavar="FOLDER", help="where the recipe's paths start (default: here)"
     )
-    parser.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto", help="default: a GPU if there is one")
+    parser.add_argument(
+        "--device", choices=("auto", "cpu", "cuda"), default="auto", help="default: a GPU if there is one"
+    )
     parser.add_argument("--threads", type=options.positive, metavar="N", help="default: PyTorch's choice")
     existing = parser.add_mutually_exclusive_group()
     options.add_force(existing)
@@ -45,6 +47,6 @@ def run(arguments: argparse.Namespace) -> None:
     for epoch in trainer.train(show_progress=sys.stderr.isatty()):
         dev = ", ".join(f"{name} {100 * f1:.1f}" for name, f1 in epoch.dev_f1.items())
         options.say(
-            f"stage {epoch.stage}, epoch {epoch.epoch}: loss {epoch.loss:.3f}, {epoch.tokens_per_second:,.0f} tokens/s, "
-            f"dev F1 {dev}{' (best)' * epoch.is_best}"
+            f"stage {epoch.stage}, epoch {epoch.epoch}: loss {epoch.loss:.3f}, "
+            f"{epoch.tokens_per_second:,.0f} tokens/s, dev F1 {dev}{' (best)' * epoch.is_best}"
         )

@@ -19,6 +19,7 @@ _FONT_SIZE = 15
 _LETTER_WIDTH = 8.6
 _GAP = 16
 _INK, _REMOTE_INK, _DIFFERENT_INK = "#222", "#1f5fa8", "#d1341f"
+_HALO = 'stroke="white" stroke-width="5" stroke-linejoin="round" paint-order="stroke"'  # keeps text clear of lines
 _IMPLICIT = "∅"
 
 
@@ -80,10 +81,10 @@ def draw_svg(graph: Graph, against: Graph | None = None) -> str:
     for point, _, holder in layout.words:
         if holder and not _is_leaf(holder):
             lines.append(f'<path d="M{layout.points[holder]}L{point}" stroke="{_INK}"/>')
-    size = f"{layout.width:.0f}", f"{layout.height:.0f}"
+    width, height = round(layout.width), round(layout.height)
     return "\n".join(
         [
-            f'<svg xmlns="http://www.w3.org/2000/svg" width="{size[0]}" height="{size[1]}" viewBox="0 0 {" ".join(size)}" '
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" '
             f'role="img" font-family="Helvetica, Arial, sans-serif" text-anchor="middle" fill="{_INK}">',
             f"<title>{escape(graph.text)}</title>",
             '<rect width="100%" height="100%" fill="white"/>',
@@ -91,9 +92,9 @@ def draw_svg(graph: Graph, against: Graph | None = None) -> str:
             *lines,
             "</g>",
             *_dots(layout),
-            '<g font-size="12" font-weight="bold" stroke="white" stroke-width="5" stroke-linejoin="round" paint-order="stroke">',
+            f'<g font-size="12" font-weight="bold" {_HALO}>',
             *labels,
-            f'</g>\n<g font-size="{_FONT_SIZE}" stroke="white" stroke-width="4" stroke-linejoin="round" paint-order="stroke">',
+            f'</g>\n<g font-size="{_FONT_SIZE}" {_HALO}>',
             *(_text(_Point(point.x, point.y + _FONT_SIZE + 1), text) for point, text, _ in layout.words),
             "</g>\n</svg>\n",
         ]
@@ -138,7 +139,9 @@ def _edge(start: _Point, end: _Point, remote: bool) -> tuple[str, _Point]:
     bend = _Point(middle.x - side * (end.y - start.y), middle.y + side * (end.x - start.x))
     tip = end.toward(bend, 5 / (math.dist(end, bend) or 1.0))
     angle = math.atan2(bend.y - tip.y, bend.x - tip.x)
-    left, right = (_Point(tip.x + 8 * math.cos(angle + turn), tip.y + 8 * math.sin(angle + turn)) for turn in (-0.4, 0.4))
+    left, right = (
+        _Point(tip.x + 8 * math.cos(angle + turn), tip.y + 8 * math.sin(angle + turn)) for turn in (-0.4, 0.4)
+    )
     arrow = "".join(f"M{tip}L{barb}" for barb in (left, right))
     return f'd="M{start}Q{bend} {tip}{arrow}" stroke-dasharray="8 4"', middle.toward(bend, 0.5)
 

@@ -65,7 +65,9 @@ def graph_records(sources: Iterable[Source]) -> Iterator[Record[Graph]]:
                     yield Record(source, line.number, functools.partial(_mrp_graph, source, line))
 
 
-def sentence_records(sources: Iterable[Source], lang: str | None, line_by_line: bool = False) -> Iterator[Record[Sentence]]:
+def sentence_records(
+    sources: Iterable[Source], lang: str | None, line_by_line: bool = False
+) -> Iterator[Record[Sentence]]:
     """With `line_by_line`, no sentence of prose waits for the next line."""
     for source in sources:
         stem = source.stem

@@ -98,7 +98,8 @@ def read_graph(line: str) -> Graph:
         for span in own if len(own) == 1 or name in wrappers else ():
             punctuation[positions[span]] = name in wrappers
     kinds = [ORDINARY] + [
-        PUNCTUATION if name in wrappers else IMPLICIT if _has(nodes[name], "implicit") else ORDINARY for name in order[1:]
+        PUNCTUATION if name in wrappers else IMPLICIT if _has(nodes[name], "implicit") else ORDINARY
+        for name in order[1:]
     ]
     edges.sort(key=lambda edge: edge[:2])
     return Graph.build(dataclasses.replace(sentence, punctuation=bytes(punctuation)), edges, kinds)

@@ -31,8 +31,14 @@ UNFINISHED_PREFIX = "UNFINISHED"
 
 DECOMPRESSORS: dict[str, Callable[[Any], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 EXTENSIONS = {
-    ".txt": "text", ".xml": "xml", ".mrp": "mrp", ".jsonl": "mrp", ".json": "mrp", ".conllu": "conllu", ".conll": "conllu",
-}  # fmt: skip
+    ".txt": "text",
+    ".xml": "xml",
+    ".mrp": "mrp",
+    ".jsonl": "mrp",
+    ".json": "mrp",
+    ".conllu": "conllu",
+    ".conll": "conllu",
+}
 # Undecodable bytes arrive as surrogates. NULs mean UTF-16 without its mark, or no text at all.
 _MISREAD = re.compile("[\0\udc80-\udcff]")
 
@@ -109,12 +115,15 @@ class Source:
 
 
 def find_sources(
-    names: Iterable[str | os.PathLike[str]], formats: Iterable[str], format: str | None = None, encoding: str | None = None
+    names: Iterable[str | os.PathLike[str]],
+    formats: Iterable[str],
+    format: str | None = None,
+    encoding: str | None = None,
 ) -> list[Source]:
     """Each file that the names stand for. `formats` are those the caller reads, the default first."""
     formats = list(formats)
     sources = []
-    for name in map(os.fspath, names):
+    for name in [os.fspath(name) for name in names]:
         if name == "-":
             sources.append(Source(None, format or formats[0], encoding))
             continue
@@ -125,7 +134,9 @@ def find_sources(
             for file in _files_in(path, formats, format) if path.is_dir() else [path]:
                 found = format or _format_of(file)
                 if found not in formats:
-                    raise TupaError(f"{file}: its name does not show a format that fits; use --from {'|'.join(formats)}")
+                    raise TupaError(
+                        f"{file}: its name does not show a format that fits; use --from {'|'.join(formats)}"
+                    )
                 sources.append(Source(file, found, encoding))
     return sources
 

@@ -171,10 +171,14 @@ def write_xml(graph: Graph) -> str:
     outgoing = [""] * len(graph.unit_kinds)
     for number, (parent, child, label, edge_kind) in enumerate(graph.labelled_edges()):
         first, usual = _edge_parts(label, edge_kind == REMOTE)
-        outgoing[parent - length] += f'      <edge toID="{ids[child]}" type="{first}">\n{inside(number, 4, usual)}      </edge>\n'
+        outgoing[parent - length] += (
+            f'      <edge toID="{ids[child]}" type="{first}">\n{inside(number, 4, usual)}      </edge>\n'
+        )
     for name, unit_kind, edges in zip(ids[length:], graph.unit_kinds, outgoing, strict=True):
         attributes = '      <attributes implicit="True" />\n' if unit_kind == IMPLICIT else "      <attributes />\n"
-        parts.append(f'    <node ID="{name}" type="{_UNIT_TYPES[unit_kind]}">\n{inside(name, 3, attributes)}{edges}    </node>\n')
+        parts.append(
+            f'    <node ID="{name}" type="{_UNIT_TYPES[unit_kind]}">\n{inside(name, 3, attributes)}{edges}    </node>\n'
+        )
     parts.append("  </layer>\n</root>\n")
     return "".join(parts)
 

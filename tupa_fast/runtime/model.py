@@ -21,7 +21,6 @@ BUNDLED_MODEL = Path(__file__).parents[1] / "models" / "default.tupa"
 
 # Enough rows to repay reading each weight matrix, few enough for activations to stay in cache.
 _ENCODER_ROWS = 512
-_TRIAL = Sentence("trial", ["It", "works", "."], b"\0\0\1")
 
 
 class _Session:
@@ -51,15 +50,24 @@ class Model:
             self.speller = Speller(Tokenizer.from_buffer(archive.tokenizer), Spelling(**manifest["spelling"]))
             self._vector_width = manifest["vector_width"]
             self._encoder, self._table, self._step = map(_Session, (archive.encoder, archive.table, archive.step))
-            self.parse([_TRIAL])  # only a run shows that the parts fit each other
+            self._try_out()
         except Exception as error:  # ONNX Runtime and tokenizers have no narrower common class
             raise TupaError(f"{path}: the model's parts don't fit: {' '.join(str(error).split())[:200]}") from None
+
+    def _try_out(self) -> None:
+        """Only a run shows that the parts fit each other, up to the last piece and position."""
+        spelling = self.speller.spelling
+        pieces = np.full((1, spelling.window, self.speller.pieces_per_position), spelling.unknown_piece, np.int32)
+        pieces[0, 0] = self.speller.tokenizer.get_vocab_size() - 1
+        self._encoder(pieces=pieces, shapes=np.zeros((1, spelling.window), np.int32))
+        self.parse([Sentence("trial", ["It", "works", "."], b"\0\0\1")])
 
     def parse(self, sentences: Sequence[Sentence]) -> list[Graph]:
         return self.system.decode(sentences, self.scorer(sentences))
 
     def scorer(self, sentences: Sequence[Sentence]) -> Scorer:
-        table = self._table(vectors=self.encode(self.speller.windows(sentences)))
+        by_token = self._table(vectors=self.encode(self.speller.windows(sentences)))
+        table = by_token.reshape(len(by_token) * self.system.core.slot_count, -1)  # ONNX Runtime would copy it
         return lambda slots, flags: self._step(table=table, slots=slots, flags=flags)
 
     def encode(self, windows: Windows) -> NDArray[np.float32]:

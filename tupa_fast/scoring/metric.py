@@ -121,7 +121,9 @@ def pair_by_id(guessed: Iterable[Graph], gold: Iterable[Graph]) -> list[tuple[Gr
     for name, graph in ours.items():
         if graph.tokens and not len(theirs[name].edges):
             raise TupaError(f"graph {name}: the gold graph has no annotation")
-        for position, (left, right) in enumerate(zip([*graph.tokens, None], [*theirs[name].tokens, None], strict=False)):
+        for position, (left, right) in enumerate(
+            zip([*graph.tokens, None], [*theirs[name].tokens, None], strict=False)
+        ):
             if left != right:
                 raise TupaError(f"graph {name}: token {position + 1} is {left!r} in the guess and {right!r} in gold")
     return [(graph, theirs[name]) for name, graph in ours.items()]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import io
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -40,6 +41,11 @@ class ProseSentence(NamedTuple):
         return _tokenise(self.id, self.text, _plain(self.text), [], self.language, self.origin)
 
 
+def numbered_lines(text: str) -> Iterator[Line]:
+    lines = io.StringIO(text, newline="").readlines()
+    return map(Line, itertools.count(1), itertools.accumulate(map(len, lines), initial=0), lines)
+
+
 def from_line(name: str, text: str, lang: str | None) -> Sentence:
     """One passage of the whole text, however many sentences it has."""
     plain = _plain(text)
@@ -53,15 +59,16 @@ def from_tokens(
     return Sentence(name, tokens, bytes(map(is_punctuation, tokens)), text, offsets)
 
 
-def from_prose(name: str, lines: Iterable[Line], lang: str | None, line_by_line: bool = False) -> Iterator[ProseSentence]:
+def from_prose(
+    name: str, lines: Iterable[Line], lang: str | None, line_by_line: bool = False
+) -> Iterator[ProseSentence]:
     """Sentences, named as TUPA names them: by passage, which a blank line ends, and three digits."""
     passage = 0
     for has_text, block in itertools.groupby(lines, lambda line: not _plain(line.text + " ").isspace()):
         if not has_text:
             continue
-        runs = ([line] for line in block) if line_by_line else continued_lines(block, lambda line: _plain(line.text))
         count = 0
-        for run in runs:
+        for run in _runs(block, line_by_line):
             for line, origin, text, language in _sentences(run, lang):
                 # Past three digits, names would repeat those of later passages.
                 number = f"{passage + count // _SENTENCES_PER_PASSAGE}{count % _SENTENCES_PER_PASSAGE:03}"
@@ -86,6 +93,10 @@ def ready_to_parse(sentence: Sentence, lang: str | None) -> Sentence:
 def _plain(text: str) -> str:
     """A copy of the same length whose only white space is the plain space."""
     return text if text.isprintable() else _ODD_SPACE.sub(" ", text)
+
+
+def _runs(lines: Iterable[Line], line_by_line: bool) -> Iterator[list[Line]]:
+    return ([line] for line in lines) if line_by_line else continued_lines(lines, lambda line: _plain(line.text))
 
 
 def _sentences(run: Sequence[Line], lang: str | None) -> Iterator[tuple[int, int, str, str]]:
@@ -117,7 +128,9 @@ def _find_breaks(sentence: Sentence, lang: str | None) -> list[int]:
     if not _STOPS.isdisjoint(tokens[:-2]):
         text, token_at = _as_written(tokens, breaks)
         plain = _plain(text)
-        breaks.update(token_at[start] for start in sentence_starts(plain, pick_language(plain, lang)) if start in token_at)
+        breaks.update(
+            token_at[start] for start in sentence_starts(plain, pick_language(plain, lang)) if start in token_at
+        )
     return sorted(breaks)
 
 

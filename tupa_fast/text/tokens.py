@@ -22,7 +22,7 @@ _EVERY_LANGUAGE = (
     r"(?:https?://|www\.)[^\s<>\"]*[\p{L}\p{N}/]",
     r"[\w.+-]{1,64}+@\w++(?:[.-]\w++)+",
     r"-[LR][RSC]B-|``|''|\.{2,}|-{2,}",
-    rf"(?:\p{{L}}\.){{2,8}}(?:\p{{L}}{_END})?",
+    rf"(?:\p{{Lu}}\p{{Ll}}|\p{{L}})\.(?:\p{{L}}\.){{1,7}}(?:\p{{L}}{_END})?",
     rf"\d++(?:[.,:]\d++)+(?:{_LETTERS})?",
     rf"(?<=[\p{{L}}\p{{M}}\p{{N}}.]){_CLITIC}",
 )
@@ -57,7 +57,11 @@ def token_offsets(text: str, start: int, end: int, language: str) -> list[tuple[
     joined = offsets[:1]
     for span in offsets[1:-1]:
         word_start, word_end = joined[-1]
-        if word_end == span[0] and text[span[0] : span[1] + 1] == ". " and is_abbreviation(text[word_start:word_end], language):
+        if (
+            word_end == span[0]
+            and text[span[0] : span[1] + 1] == ". "
+            and is_abbreviation(text[word_start:word_end], language)
+        ):
             joined[-1] = (word_start, span[1])
         else:
             joined.append(span)

@@ -35,7 +35,7 @@ def typos(graph: Graph, generator: random.Random) -> Graph:
         if len(word) < 4 or not word.isalpha() or generator.random() >= _TYPO_SHARE:
             return word
         place = generator.randrange(1, len(word) - 1)
-        first, second = word[place : place + 2]
+        first, second = word[place], word[place + 1]
         return word[:place] + generator.choice((second, first * 2 + second, second + first)) + word[place + 2 :]
 
     return _with_tokens(graph, [mistype(token) for token in graph.tokens])

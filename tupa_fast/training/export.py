@@ -149,10 +149,9 @@ def _encoder(graph: _Builder, encoder: Encoder) -> bytes:
 
 
 def _table(graph: _Builder, network: Network) -> bytes:
-    """vectors -> [(1 + tokens) * slots, width]"""
+    """vectors -> [1 + tokens, slots * width]"""
     vectors = graph.input("vectors", _FLOAT, ["tokens", network.encoder.size.width])
-    table = graph.linear(network.slots, graph.node("Pad", vectors, [1, 0, 0, 0]))
-    return graph.finish(graph.node("Reshape", *table, [-1, network.width]))
+    return graph.finish(*graph.linear(network.slots, graph.node("Pad", vectors, [1, 0, 0, 0])))
 
 
 def _step(graph: _Builder, network: Network) -> bytes:
@@ -161,7 +160,9 @@ def _step(graph: _Builder, network: Network) -> bytes:
     slots = graph.input("slots", _INT32, ["states", network.system.core.slot_count])
     flags = graph.input("flags", _UINT8, ["states", network.system.core.flag_count])
 
-    from_slots = graph.node("ReduceSum", graph.node("Gather", table, slots), [1], keepdims=0)
+    # ReduceSum would add in another order when there is only one state, and so round differently.
+    ones = np.ones((1, network.system.core.slot_count), np.float32)
+    from_slots = graph.node("Squeeze", graph.node("MatMul", ones, graph.node("Gather", table, slots)), [1])
     if graph.samples is None:
         (from_flags,) = graph.linear(network.flags, graph.node("Cast", flags, to=_FLOAT))
     else:  # flags are bytes already

@@ -48,7 +48,8 @@ def load_pretrained(recipe: EncoderRecipe, tokens: Iterable[str]) -> tuple[Spell
     kept = list(range(tokenizer.get_vocab_size()))
     if recipe.vocabulary:
         tokenizer, kept = _prune(tokenizer, Counter(tokens), recipe.vocabulary, markers)
-    speller = Speller(tokenizer, Spelling(recipe.pooled, recipe.window, *map(tokenizer.token_to_id, markers)))
+    start, end, unknown = map(tokenizer.get_vocab().__getitem__, markers)
+    speller = Speller(tokenizer, Spelling(recipe.pooled, recipe.window, start, end, unknown))
 
     encoder = Encoder(
         EncoderSize(

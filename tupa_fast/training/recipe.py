@@ -36,7 +36,7 @@ class EncoderRecipe(_Table):
     pretrained: str
     layers: PositiveInt | None = None
     pooled: bool = False
-    window: Annotated[int, Field(ge=8)] = 256
+    window: int = 256
     vocabulary: PositiveInt | None = None
 
 

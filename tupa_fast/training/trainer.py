@@ -104,7 +104,9 @@ class Trainer:
             loss, speed = self._train_epoch(stage, show_progress)
             dev_f1 = {name: self._score(self.corpus.parts[name]) for name in self.recipe.dev}
             mean_f1 = sum(dev_f1.values()) / len(dev_f1)
-            result = EpochReport(progress.stage + 1, progress.epoch + 1, loss, speed, dev_f1, mean_f1 >= progress.best_f1)
+            result = EpochReport(
+                progress.stage + 1, progress.epoch + 1, loss, speed, dev_f1, mean_f1 >= progress.best_f1
+            )
             if result.is_best:
                 progress.best_f1 = mean_f1
                 save_checkpoint(self.run / BEST, self.network, **self.origin, dev_f1=dev_f1, sample=self._sample())

@@ -15,9 +15,11 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
+from tupa_fast.errors import TupaError
 from tupa_fast.graph import Sentence
 
 NO_PIECE = -1
+WINDOWS = range(8, 2049)
 PIECES_PER_WORD = 4  # a longer word keeps its first two and its last two
 LOWER, CAPITALISED, UPPER, NUMBER, PUNCTUATION, OTHER = range(6)
 SHAPES = OTHER + 1
@@ -46,6 +48,10 @@ class Spelling:
     end_piece: int
     unknown_piece: int
 
+    def __post_init__(self) -> None:
+        if self.window not in WINDOWS:
+            raise TupaError(f"the window must be from {WINDOWS[0]} to {WINDOWS[-1]} positions")
+
 
 class Windows(NamedTuple):
     """The encoder's input for some sentences: their windows, end to end."""
@@ -58,7 +64,8 @@ class Windows(NamedTuple):
 
 def word_pieces(tokenizer: Tokenizer, token: str) -> list[int]:
     """A token's pieces, the same however its accents, quotes and brackets were typed."""
-    word = unicodedata.normalize("NFKC", token.translate(_PLAIN_MARKS))
+    # A lone surrogate, which JSON and Python strings can hold, would make the tokeniser raise.
+    word = unicodedata.normalize("NFKC", token.translate(_PLAIN_MARKS)).encode(errors="replace").decode()
     word = _TREEBANK_MARKS.get(word, word)
     encoding = tokenizer.encode(word if _UNSPACED.fullmatch(word) else " " + word, add_special_tokens=False)
     pieces: list[int] = encoding.ids
@@ -78,9 +85,6 @@ class Speller:
         self._start = self._pack([spelling.start_piece], OTHER)
         self._end = self._pack([spelling.end_piece], OTHER)
         self._spell = functools.lru_cache(_CACHED_WORDS)(self._spell_afresh)
-
-    def count_positions(self, sentence: Sentence) -> int:
-        return sum(map(len, map(self._spell, sentence.tokens, sentence.punctuation))) // self._position.size
 
     def windows(self, sentences: Sequence[Sentence]) -> Windows:
         size = self._position.size

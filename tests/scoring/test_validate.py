@@ -1,0 +1,41 @@
+import pytest
+from support import graph_of
+
+from tupa_fast import Graph, broken_rules
+from tupa_fast.graph import PRIMARY, REMOTE
+
+
+def test_gold_breaks_no_rule(gold):
+    assert [fault for split in gold.values() for graph in split for fault in broken_rules(graph)] == []
+
+
+@pytest.mark.parametrize(
+    ("brackets", "fault"),
+    [
+        ("[A Kim]", "unit 1.1 is the root, so cannot have a child labelled A"),
+        ("Kim", "unit 1.1 is the root, so cannot have a child labelled Terminal"),
+        ("[H [G Oh]] [G* Oh]", "unit 1.1 is the root, so cannot have a remote edge"),
+        ("[H [P go] [S ∅]]", "unit 1.2 has more than one main relation"),
+        ("[H [H [P go]] [A home]]", "unit 1.2 has A beside H"),
+        ("[L and]", "unit 1.1 has L but no H"),
+        ("[F [C it]]", "unit 1.2 is an F unit, so may hold only tokens and punctuation"),
+        ("[H [U it]]", "unit 1.3 is reached by U, but U labels exactly the edges into punctuation units"),
+        ("[H [F it] [P is]] [H [P go] [F* is]]", "unit 1.4 cannot be the child of a remote F edge"),
+        ("[H [N and] [C x]] [H [C y] [N* and]]", "unit 1.3 is reached by two N edges"),
+        ("[H [P go] [A [C ∅]]]", "unit 1.4 covers no token"),
+    ],
+)
+def test_each_rule_is_reported(brackets, fault):
+    assert broken_rules(graph_of(brackets)) == [fault]
+
+
+def test_structural_faults_are_reported():
+    graph = graph_of("[H [A Kim] [P left]]")
+    edges = graph.labelled_edges()
+
+    def faults(rows):
+        return " ".join(broken_rules(Graph.build(graph.sentence, rows, graph.unit_kinds)))
+
+    assert "token 0.2 has 0 primary parents" in faults(edges[:-1])
+    assert "unit 1.3 has 2 primary parents" in faults([*edges, (5, 4, ("A",), PRIMARY)])
+    assert "on a cycle" in faults([*edges, (4, 3, ("A",), REMOTE)])

@@ -1,0 +1,87 @@
+"""A tiny corpus, and a tiny encoder with random weights, so that no test downloads anything."""
+
+import pytest
+import torch
+import transformers
+from support import graph_of, write_folder
+from tokenizers import Tokenizer, models, pre_tokenizers
+
+from tupa_fast.cli import main
+
+BRACKETS = [
+    "[H [A Kim] [P#1 gave] [A it] [P#1 up]] .",
+    "[H [A Lee] [P came]] [L and] [H [A* Lee] [P left]] .",
+    "[H [T Today] [A [Q two] [C dogs]] [P barked]] !",
+    "[H [A [E the] [C cat] [E [A* cat] [R that] [P slept]]] [S [F is] [C grey]]]",
+    "[H [A New York] [P+A drivers] [D never] [A [R in] [C town]]] .",
+]
+RECIPE = """
+dev = ["gold"]
+[encoder]
+pretrained = '{encoder}'
+pooled = {pooled}
+window = 24
+vocabulary = 60
+[network]
+width = 48
+[[stage]]
+train = [{copies}]
+epochs = {epochs}
+batch_size = 60
+encoder_rate = 3e-3
+head_rate = 1e-2
+dropout = 0.02
+word_dropout = 0.01
+altered = {altered}
+"""
+
+
+@pytest.fixture(scope="session")
+def tiny_graphs():
+    return [graph_of(brackets, str(number)) for number, brackets in enumerate(BRACKETS)]
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory, tiny_graphs):
+    """A folder with `gold/` and `encoder/`."""
+    torch.set_num_threads(1)
+    folder = tmp_path_factory.mktemp("tiny")
+    write_folder(folder / "gold", tiny_graphs)
+    words = sorted({token for graph in tiny_graphs for token in graph.tokens})
+    pieces = [
+        "<s>",
+        "<pad>",
+        "</s>",
+        "<unk>",
+        "▁",
+        "▁unused",
+        *sorted(set("".join(words))),
+        *(f"▁{w}" for w in words[::2]),
+    ]
+    tokenizer = Tokenizer(models.Unigram([(piece, -1.0) for piece in pieces], 3))
+    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
+    markers = {"cls_token": "<s>", "sep_token": "</s>", "unk_token": "<unk>", "pad_token": "<pad>"}
+    transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, **markers).save_pretrained(folder / "encoder")
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
+    config = transformers.XLMRobertaConfig(vocab_size=len(pieces), initializer_range=0.1, **sizes)
+    transformers.XLMRobertaModel(config).save_pretrained(folder / "encoder")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def write_recipe(tiny):
+    def write(path, pooled=True, epochs=8, altered=0.0):
+        settings = {"pooled": str(pooled).lower(), "epochs": epochs, "altered": altered}
+        path.write_text(RECIPE.format(encoder=tiny / "encoder", copies='"gold", ' * 30, **settings))
+        return path
+
+    return write
+
+
+@pytest.fixture(scope="session", params=[True, False], ids=["words", "pieces"])
+def tiny_run(request, tiny, write_recipe, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("run")
+    recipe = write_recipe(folder / "recipe.toml", pooled=request.param)
+    assert main(["train", str(recipe), "--data", str(tiny), "-o", str(folder), "--device", "cpu"]) == 0
+    return folder

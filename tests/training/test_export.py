@@ -1,0 +1,61 @@
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from support import shape
+
+from tupa_fast import read_graphs
+from tupa_fast.runtime.model import Model
+from tupa_fast.text.segment import from_tokens
+from tupa_fast.training.checkpoint import BEST, load_checkpoint
+from tupa_fast.training.export import export
+
+
+def test_a_tiny_model_overfits_through_train_export_and_parse(cli, tiny, tiny_run, tiny_graphs):
+    assert cli("export", tiny_run, "-o", "tiny.tupa").status == 0
+    shutil.move("tiny.tupa", "moved")
+    assert cli("parse", tiny / "gold", "-m", "moved", "-o", "out").status == 0
+    assert list(map(shape, read_graphs("out"))) == list(map(shape, tiny_graphs))
+
+
+@pytest.mark.parametrize("quantised", [False, True])
+def test_onnx_and_pytorch_choose_the_same_actions(quantised, tiny_run, tiny_graphs, tmp_path):
+    export(tiny_run, tmp_path / "model", quantised)
+    model, network = Model(tmp_path / "model"), load_checkpoint(tiny_run / BEST)[0].eval()
+    sentences = [graph.sentence for graph in tiny_graphs]
+    if not quantised:  # rounding may tip the near-ties of unseen sentences
+        words = [token for sentence in sentences for token in sentence.tokens] + ["Ωmega", "antidisestablishment"]
+        generator = np.random.default_rng(0)
+        sentences += [from_tokens("new", generator.choice(words, length).tolist()) for length in (1, 3, 22, 23, 90)]
+    onnx_scores = model.scorer(sentences)
+    with torch.no_grad():
+        table = network.table(network.speller.windows(sentences))
+
+        def both(slots, flags):
+            scores = onnx_scores(slots, flags)
+            np.testing.assert_allclose(scores, network.score(table, slots, flags), atol=1.5 if quantised else 2e-3)
+            return scores
+
+        graphs = model.system.decode(sentences, both)
+    assert list(map(shape, graphs)) == list(map(shape, network.parse(sentences)))
+
+
+def test_export_refuses_what_it_should(cli, tiny_run, tmp_path):
+    assert "best.pt: No such file" in cli("export", "nowhere", "-o", "m").refusal()
+    (tmp_path / BEST).write_bytes((tiny_run / BEST).read_bytes())
+    assert "training has not ended" in cli("export", ".", "-o", "m").refusal()
+    assert "never overwritten" in cli("export", ".", "-o", BEST, "--force").refusal()
+    for contents in ((tiny_run / BEST).read_bytes()[:5000], b"text", b""):
+        (tmp_path / BEST).write_bytes(contents)
+        assert "best.pt: not a tupa-fast checkpoint" in cli("export", ".", "-o", "m").refusal()
+
+
+def test_loading_a_checkpoint_runs_no_code(cli, tmp_path):
+    class MakesFile:
+        def __reduce__(self):
+            return open, (str(tmp_path / "made"), "w")
+
+    torch.save({"version": 1, "weights": MakesFile()}, tmp_path / BEST)
+    assert "not a tupa-fast checkpoint" in cli("export", ".", "-o", "m").refusal()
+    assert not (tmp_path / "made").exists()

@@ -1,0 +1,96 @@
+import random
+
+import pytest
+import torch
+import transformers
+from support import ROOT, V1_SYSTEM, graph_of
+
+from tupa_fast import TupaError
+from tupa_fast.text.segment import from_tokens
+from tupa_fast.training import alter, trainer
+from tupa_fast.training.checkpoint import LATEST, load_checkpoint
+from tupa_fast.training.pretrained import load_pretrained
+from tupa_fast.training.recipe import EncoderRecipe, read_recipe
+from tupa_fast.vectors.pieces import word_pieces
+
+CPU = torch.device("cpu")
+
+
+def test_a_resumed_run_ends_with_the_same_weights(tiny, write_recipe, tmp_path, monkeypatch):
+    recipe = read_recipe(write_recipe(tmp_path / "recipe.toml", epochs=2, altered=0.3))
+    list(trainer.Trainer(recipe, tiny, tmp_path / "whole", CPU).train())
+
+    monkeypatch.setattr(trainer, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
+    broken = trainer.Trainer(recipe, tiny, tmp_path / "broken", CPU)
+
+    def interrupt(*_):
+        if (broken.progress.epoch, broken.progress.batch) == (1, 5):
+            raise KeyboardInterrupt
+
+    broken.optimizer.register_step_post_hook(interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        list(broken.train())
+    resumed = trainer.Trainer(recipe, tiny, tmp_path / "broken", CPU, resume=True)
+    assert (resumed.progress.epoch, resumed.progress.batch) == (1, 5)
+    list(resumed.train())
+
+    weights = [load_checkpoint(tmp_path / name / LATEST)[0].state_dict() for name in ("whole", "broken")]
+    torch.testing.assert_close(*weights, rtol=0, atol=0)
+    with pytest.raises(TupaError, match="the recipe has changed"):
+        trainer.Trainer(recipe.model_copy(update={"seed": 2}), tiny, tmp_path / "broken", CPU, resume=True)
+
+
+def test_the_command_reports_dev_f1_and_guards_its_run(cli, tiny, write_recipe, tmp_path):
+    command = ["train", write_recipe(tmp_path / "recipe.toml", epochs=1), "--data", tiny, "-o", "run"]
+    assert "stage 1, epoch 1: loss" in (report := cli(*command).err) and "dev F1 gold" in report
+    assert "use --resume" in cli(*command).refusal()
+    assert cli(*command, "--resume") == (0, "", "")
+    assert "gold: No such file" in cli("train", "recipe.toml", "-o", "other").refusal()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("epochs", "epoch", "stage.0.epoch: unknown key"),
+        ("width = 48", "width = -1", "network.width: input should be greater than 0"),
+        ("[network]", "[network", "not TOML"),
+        ("width = 48", 'slots = ["s0.colour"]', "unknown feature 's0.colour'"),
+        ("window = 24", "layers = 9", "fewer layers"),
+    ],
+)
+def test_a_bad_recipe_gets_one_line(old, new, message, cli, tiny, write_recipe, tmp_path):
+    path = write_recipe(tmp_path / "recipe.toml")
+    path.write_text(path.read_text().replace(old, new))
+    assert message in cli("train", path, "--data", tiny, "-o", "run").refusal()
+
+
+def test_the_released_recipes_never_train_on_dev_or_test():
+    recipes = [read_recipe(path) for path in ROOT.glob("export/recipes/*.toml")]
+    names = {name for recipe in recipes for stage in recipe.stage for name in stage.train}
+    assert names and all(name.endswith("/train") or name.startswith("silver/") for name in names)
+
+
+def test_our_encoder_computes_what_the_pretrained_one_does(tiny):
+    speller, encoder = load_pretrained(EncoderRecipe(pretrained=str(tiny / "encoder")), [])
+    sentences = [from_tokens("", ["Kim", "gave", "it", "up", "."]), from_tokens("", ["Lee"])]
+    theirs = transformers.AutoModel.from_pretrained(tiny / "encoder").eval()
+    expected = []
+    for windows in (speller.windows([sentence]) for sentence in sentences):
+        expected.append(theirs(torch.as_tensor(windows.pieces.T).long()).last_hidden_state[0, windows.token_positions])
+    torch.testing.assert_close(encoder(speller.windows(sentences)), torch.cat(expected), atol=1e-4, rtol=0)
+
+
+def test_a_pruned_vocabulary_still_spells_other_words(tiny):
+    speller, _ = load_pretrained(EncoderRecipe(pretrained=str(tiny / "encoder"), vocabulary=1), ["Kim"])
+    assert speller.tokenizer.token_to_id("▁unused") is None
+    assert "".join(map(speller.tokenizer.id_to_token, word_pieces(speller.tokenizer, "unused"))) == "unused"
+
+
+def test_altered_graphs_keep_their_structure():
+    graph = graph_of("[H [A Kim] , [P Came]] [H [A* Kim] [P left]] .")
+
+    def altered(change):
+        return V1_SYSTEM.rebuild([change(graph, random.Random(0))])[0].to_brackets()
+
+    assert altered(alter.bare_words) == "[H [A kim] [P came]] [H [A* kim] [P left]]"
+    assert altered(alter.drop_final_stop) == "[H [A Kim] , [P Came]] [H [A* Kim] [P left]]"

@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+from tokenizers import Tokenizer, models, pre_tokenizers
+
+from tupa_fast.text.segment import from_tokens
+from tupa_fast.vectors.pieces import NO_PIECE, Speller, Spelling
+
+PIECES = ["<s>", "</s>", "<unk>", "▁", *"0123456789é\"'(", "s"]
+
+
+def speller(pooled, window=16):
+    tokenizer = Tokenizer(models.Unigram([(piece, -1.0) for piece in PIECES], 2))
+    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
+    return Speller(tokenizer, Spelling(pooled, window, 0, 1, 2))
+
+
+def spelt(row):
+    return "".join(PIECES[piece] for piece in row if piece != NO_PIECE)
+
+
+@pytest.mark.parametrize("pooled", [True, False])
+def test_every_token_gets_its_own_position_at_any_length(pooled):
+    sentences = [from_tokens("", [str(7 * number) for number in range(length)]) for length in range(60)]
+    windows = speller(pooled).windows(sentences)
+    tokens = [token if pooled else token[0] for sentence in sentences for token in sentence.tokens]
+    assert list(map(spelt, windows.pieces[windows.token_positions])) == tokens
+    assert windows.lengths.max() == 16
+    assert windows.lengths.sum() == len(windows.pieces)
+
+
+def test_a_long_word_keeps_its_start_and_its_end():
+    assert spelt(speller(True).windows([from_tokens("", ["1234567"])]).pieces[1]) == "1267"
+
+
+def test_typography_does_not_reach_the_encoder():
+    plain, fancy = (
+        speller(True).windows([from_tokens("", tokens)])
+        for tokens in (['"', "é", "'s", '"', "(", '"'], ["“", "e\u0301", "’s", "''", "-LRB-", "``"])
+    )
+    np.testing.assert_equal(tuple(fancy), tuple(plain))
