@@ -79,7 +79,7 @@ def test_scores_are_identical_to_the_bit_in_any_company(lines):
     sentences = [from_line("", line, None) for line in lines if line]
 
     def first_sentences_scores(batch):
-        rows, score = [], model.scorer(batch)
+        rows, score = [], model.scorer(model.encode(model.speller.windows(batch)))
         model.system.decode(batch, lambda slots, flags: rows.append(score(slots, flags)) or rows[-1])
         return [scores[0] for scores in rows]
 

@@ -28,7 +28,7 @@ def test_onnx_and_pytorch_choose_the_same_actions(quantised, tiny_run, tiny_grap
         words = [token for sentence in sentences for token in sentence.tokens] + ["Ωmega", "antidisestablishment"]
         generator = np.random.default_rng(0)
         sentences += [from_tokens("new", generator.choice(words, length).tolist()) for length in (1, 3, 22, 23, 90)]
-    onnx_scores = model.scorer(sentences)
+    onnx_scores = model.scorer(model.encode(model.speller.windows(sentences)))
     with torch.no_grad():
         table = network.table(network.speller.windows(sentences))
 

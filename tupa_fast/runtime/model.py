@@ -63,10 +63,10 @@ class Model:
         self.parse([Sentence("trial", ["It", "works", "."], b"\0\0\1")])
 
     def parse(self, sentences: Sequence[Sentence]) -> list[Graph]:
-        return self.system.decode(sentences, self.scorer(sentences))
+        return self.system.decode(sentences, self.scorer(self.encode(self.speller.windows(sentences))))
 
-    def scorer(self, sentences: Sequence[Sentence]) -> Scorer:
-        by_token = self._table(vectors=self.encode(self.speller.windows(sentences)))
+    def scorer(self, vectors: NDArray[np.float32]) -> Scorer:
+        by_token = self._table(vectors=vectors)
         table = by_token.reshape(len(by_token) * self.system.core.slot_count, -1)  # ONNX Runtime would copy it
         return lambda slots, flags: self._step(table=table, slots=slots, flags=flags)
 

@@ -1,0 +1,73 @@
+"""A model's labeled F1 on gold corpora: overall, by category, by length and on altered text.
+
+python benchmarks/accuracy.py CORPORA/{en-wiki,en-20k,de-20k,fr-20k}/test
+"""
+
+from __future__ import annotations
+
+import argparse
+import dataclasses
+import random
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from tupa_fast import Graph, Parser, Scores, evaluate, read_graphs
+from tupa_fast.scoring.metric import Counts
+from tupa_fast.training.alter import ALTERATIONS
+
+RESAMPLES = 2000
+LENGTHS = {"1 to 15": range(1, 16), "16 to 30": range(16, 31), "31 to 50": range(31, 51), "over 50": range(51, 10**6)}
+
+
+def with_interval(counts: Sequence[Counts]) -> str:
+    """F1, and its 95% interval from resampling the sentences."""
+    rows = np.array([dataclasses.astuple(row) for row in counts])
+    totals = rows[np.random.default_rng(0).integers(len(rows), size=(RESAMPLES, len(rows)))].sum(1)
+    low, high = np.percentile(200 * totals[:, 0] / totals[:, 1:].sum(1), [2.5, 97.5])
+    return f"{percent(counts)} ({low:.1f}–{high:.1f})"
+
+
+def percent(counts: Iterable[Counts]) -> str:
+    total = sum(counts, Counts())
+    return f"{100 * total.f1:.1f}" if total.gold else "–"
+
+
+def column(parser: Parser, gold: Sequence[Graph]) -> dict[str, str]:
+    def score(graphs: Sequence[Graph]) -> list[Scores]:
+        guessed = parser.parse_many(graph.sentence for graph in graphs)
+        return [evaluate([guess], [graph]) for guess, graph in zip(guessed, graphs, strict=True)]
+
+    scores = score(gold)
+    cells = {
+        kind.title(): with_interval([each.labeled.by_name()[kind] for each in scores])
+        for kind in ("average", "primary", "remote")
+    }
+    for category in "HLPSADGCENRF":
+        cells[f"Category {category}"] = percent(each.categories[category] for each in scores)
+    for title, lengths in LENGTHS.items():
+        within = (each for each, graph in zip(scores, gold, strict=True) if len(graph.tokens) in lengths)
+        cells[f"Length {title}"] = percent(each.labeled.average for each in within)
+    generator = random.Random(0)
+    for alter in ALTERATIONS:
+        altered = score([alter(graph, generator) for graph in gold])
+        cells[f"Altered: {alter.__name__.replace('_', ' ')}"] = percent(each.labeled.average for each in altered)
+    return cells
+
+
+def main() -> None:
+    options = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    options.add_argument("folders", nargs="+", type=Path)
+    options.add_argument("-m", "--model", type=Path)
+    arguments = options.parse_args()
+    parser = Parser(arguments.model)
+    columns = [column(parser, list(read_graphs(folder))) for folder in arguments.folders]
+    print(f"| | {' | '.join(folder.resolve().parent.name for folder in arguments.folders)} |")
+    print("|---|" + "--:|" * len(columns))
+    for title in columns[0]:
+        print(f"| {title} | {' | '.join(cells[title] for cells in columns)} |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,57 @@
+"""The docs' examples run as they are written."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import ROOT, ucca_folder
+
+from tupa_fast.training.recipe import read_recipe
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    found = re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.S | re.M)
+    return [block for block in found if "venv" not in block and "tests/run" not in block]  # CI itself runs those
+
+
+def run(command, folder):
+    (folder / "examples").symlink_to(ROOT / "examples")
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    environment = os.environ | {"PATH": path, "PYTHONPATH": str(ucca_folder("1.3.11"))}
+    result = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+@pytest.mark.parametrize(
+    ("page", "language"),
+    [(page.relative_to(ROOT), language) for page in PAGES for language in ("python", "sh") if blocks(page, language)],
+    ids=str,
+)
+def test_a_pages_examples_run(page, language, tmp_path):
+    interpreter = [sys.executable, "-c"] if language == "python" else ["sh", "-ec"]
+    run([*interpreter, "\n".join(blocks(ROOT / page, language))], tmp_path)
+
+
+def test_the_example_recipe_is_valid(tmp_path):
+    (tmp_path / "recipe.toml").write_text(*blocks(ROOT / "docs/training.md", "toml"))
+    assert read_recipe(tmp_path / "recipe.toml").stage[0].epochs == 6
+
+
+def test_scene_counts(tmp_path):
+    pair = ["Mary opened the door and called the doctor.", "Mary opened the door. She called the doctor."]
+    assert run([sys.executable, "examples/scene_counts.py", *pair], tmp_path).splitlines() == [
+        "original: sentences 1, scenes 2 (opened, called)",
+        "simplified: sentences 2, scenes 2 (opened, called)",
+    ]
+
+
+def test_who_did_what(tmp_path):
+    (tmp_path / "in.txt").write_text("Mary opened the old door and called the doctor.")
+    found = run([sys.executable, "examples/who_did_what.py", "in.txt"], tmp_path).splitlines()
+    assert found == ["opened(Mary, door)", "called(Mary, doctor)"]
