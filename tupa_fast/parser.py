@@ -25,7 +25,7 @@ Parsable = str | Sequence[str] | Sentence | Any
 """Raw text, a list of tokens, a `Sentence` or a `ucca.core.Passage`."""
 
 DEFAULT_BATCH_SIZE = 2000
-MAX_BATCH_SIZE = 1_000_000
+MAX_BATCH_SIZE = 100_000
 # The more batches are sorted together, the more sentences of one length share a call to the encoder.
 _BATCHES_READ_AHEAD = 24
 
@@ -51,8 +51,10 @@ class Parser:
     ) -> None:
         if lang not in (None, *LANGUAGES):
             raise TupaError(f"lang must be one of {', '.join(LANGUAGES)}, not {lang!r}")
-        if not 0 < batch_size <= MAX_BATCH_SIZE or (threads is not None and threads < 1):
-            raise TupaError(f"threads must be at least 1, and the batch size from 1 to {MAX_BATCH_SIZE:,}")
+        if not 0 < batch_size <= MAX_BATCH_SIZE:
+            raise TupaError(f"the batch size must be from 1 to {MAX_BATCH_SIZE:,} tokens")
+        if threads is not None and threads < 1:
+            raise TupaError("threads must be at least 1")
         self._model = Model(BUNDLED_MODEL if model is None else Path(model))
         self._path = None if model is None else Path(model).absolute()
         self._lang = lang

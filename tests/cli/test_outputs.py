@@ -8,6 +8,7 @@ import pytest
 from support import COMMAND, graph_of
 
 from tupa_fast import read_graphs
+from tupa_fast.cli.journal import Journal
 
 LINES = ["parse", "in.txt", "--from", "lines"]
 
@@ -62,7 +63,48 @@ def test_two_inputs_with_one_id_do_not_overwrite_each_other(cli):
 def test_one_xml_file_takes_one_passage(cli):
     write_mrp(["a", "b"])
     assert "holds one passage" in cli("convert", "in.mrp", "-o", "out.xml").refusal()
-    assert not Path("out.xml").exists()
+    assert [path.name for path in Path().iterdir()] == ["in.mrp"]
+
+
+def test_shards_do_not_overwrite_each_others_ids(cli):
+    write_mrp(["a", "a"])
+    assert cli("convert", "in.mrp", "-o", "out", "--force", "--shard", "1/2").status == 0
+    assert "also has the ID a" in cli("convert", "in.mrp", "-o", "out", "--force", "--shard", "2/2").refusal()
+
+
+def test_files_with_one_stem_get_different_ids(cli):
+    for name in ("news.en", "news.de", "news-2.fr"):
+        Path(name).write_text("Go.")
+    cli("parse", "news.en", "news.de", "news-2.fr", "--from", "lines", "-o", "out.mrp")
+    assert [graph.id for graph in read_graphs("out.mrp")] == ["news_0", "news-2_0", "news-2-2_0"]
+
+
+def test_force_points_out_the_files_that_it_left(cli):
+    write_mrp(["a", "b"])
+    cli("convert", "in.mrp", "-o", "out")
+    write_mrp(["a"])
+    assert "1 older files, such as b.xml" in cli("convert", "in.mrp", "-o", "out", "--force").err
+
+
+@pytest.mark.parametrize(("output", "journal"), [("out.mrp", "out.mrp.resume"), ("out", "out/UNFINISHED.resume")])
+def test_a_second_run_cannot_write_to_a_live_output(output, journal, cli):
+    write_mrp(["a"])
+    live = Journal(Path(journal), Path(output), "job", force=False, resume=False)
+    for option in ("--resume", "--force"):
+        assert "another run is writing" in cli("convert", "in.mrp", "-o", output, option).refusal()
+    live.close()
+    assert cli("convert", "in.mrp", "-o", output, "--resume").status == 0
+
+
+def test_latin_1_is_read_as_cp1252(cli):
+    Path("in.txt").write_bytes("didn’t pay €5".encode("cp1252"))
+    cli(*LINES, "--encoding", "latin-1", "-o", "out.mrp")
+    assert next(read_graphs("out.mrp")).text == "didn’t pay €5"
+
+
+def test_a_wrong_encoding_is_blamed_on_its_own_line(cli):
+    Path("in.txt").write_bytes(b"Kim went to the\nold and quiet\ncaf\xe9.")
+    assert "in.txt: line 3: not UTF-8" in cli("parse", "in.txt").refusal()
 
 
 def test_a_bad_record_stops_the_run_and_keeps_the_work(cli):
@@ -113,9 +155,9 @@ def test_killed_at_random_a_run_resumes_to_the_same_output(output, cli):
     generator = random.Random(output)
     kills = 0
     for _ in range(3):
-        before = journal.exists() and journal.stat().st_ino
+        before = journal.exists() and journal.stat().st_mtime_ns
         with subprocess.Popen([*COMMAND, *LINES, "-o", output, "--resume", "--batch-size", "60", "-q"]) as process:
-            while process.poll() is None and (journal.exists() and journal.stat().st_ino) == before:
+            while process.poll() is None and (journal.exists() and journal.stat().st_mtime_ns) == before:
                 time.sleep(0.005)
             time.sleep(generator.uniform(0, 1.3) if kills else 0.2)
             process.kill()

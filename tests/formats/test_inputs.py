@@ -73,6 +73,13 @@ def test_xml_may_declare_its_encoding(tmp_path):
     assert read(saved(tmp_path / "s.xml", declared.encode("latin-1"))) == [("g", "Zoë came and left .")]
 
 
+def test_a_declared_encoding_that_expat_lacks_must_be_named(tmp_path):
+    path = saved(tmp_path / "s.xml", '<?xml version="1.0" encoding="shift_jis"?>' + GRAPH.to_xml())
+    with pytest.raises(TupaError, match="--encoding"):
+        read(path)
+    assert read(path, encoding="shift_jis") == [("g", "Zoë came and left .")]
+
+
 def test_only_newlines_end_lines(tmp_path):
     assert read(saved(tmp_path / "s", "a\u2028b\x0cc\x85d\u00a0e\n"), "lines") == [("s_0", "a b c d e")]
 

@@ -76,6 +76,7 @@ def test_punctuation_inside_a_name_stays_punctuation():
         (lambda line: line.replace('"ucca"', '"amr"'), "framework is 'amr'"),
         (lambda line: line.replace('"to": 3', '"to": 300'), "not within the input"),
         (lambda line: line.replace('"to": 3', '"to": 5'), "overlap"),
+        (lambda line: line.replace('"to": 3', '"to": 2'), "only part of a word"),
         (lambda line: line.replace('"target": 1', '"target": 99'), "does not exist"),
         (lambda line: line.replace('"input"', '"text"'), '"input"'),
     ],

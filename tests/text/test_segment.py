@@ -14,6 +14,10 @@ PROSE = [
     '"Go!" he said. | “Why? | Now?” | She left (at last). | Wait... what is No. 5?',
     "Am 3. Mai kam Dr. Müller, d.h. spät. | Er war 23. | Sie sah mich. | »Geh!« sagte er. | »Nein.« | Dann ging er.",
     "M. Dupont est là. | « Va ! » dit-il. | « Non. » | Elle part à l'école.",
+    "He got an A. | Then he moved to Main St. | It is nice.[1] | She met J. Le Goff there.",
+    '"Are you sure?" Tom asked. | "Come here!" I said. | John came home. | he was tired.',
+    "Am 3. Oktober war es so weit. | Wir kauften Brot usw. | Dann gingen wir.",
+    "Il mange, etc. | Puis il dort. | Il y en a. | Pierre arrive.",
     "he left. | she stayed.",
     "你好。|再见。",
 ]
@@ -35,6 +39,7 @@ def sentences(text, lang=None):
         ("Mr. Lee saw Paul. and left", "Mr. Lee saw Paul . and left"),
         ("``Hi'' -LRB- 👍🏽👨‍👩‍👧 -RRB-", "`` Hi '' -LRB- 👍🏽 👨‍👩‍👧 -RRB-"),
         ("Qu'a-t-il dit aujourd'hui de l’Océan ?", "Qu' a - t - il dit aujourd'hui de l’ Océan ?"),
+        ("I didn't see Beyoncé\u200e at example.com.", "I did n't see Beyoncé at example.com ."),
         ("L'homme arriva.", "L' homme arriva ."),
         (
             "Gibt's die E-Mail, den Ein- und Ausgang, z. B. hier?",
@@ -66,7 +71,7 @@ def test_sentences_are_found_in_any_layout(marked):
 
 @pytest.mark.parametrize("marked", PROSE)
 def test_given_tokens_are_cut_where_their_text_would_be(marked):
-    line = from_line("t", marked.replace("| ", "").replace("|", ""), None)
+    line = from_line("t", marked.replace("| ", "").replace("|", "").replace("[1]", ""), None)
     assert ready_to_parse(from_tokens("t", line.tokens), None).breaks == line.breaks
 
 
@@ -75,6 +80,29 @@ def test_lines_without_stops_stay_apart():
     assert sentences("\n".join(lines)) == lines
     lines = ["Chapter One", "It was a dark and stormy night, and the rain fell.", "No one came"]
     assert sentences("\n".join(lines)) == lines
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "A man is riding a horse.\nA woman is cutting an onion\nA dog is running in a field\nTwo kids are playing",
+        "Chapter 1: The Long Road Home\nIt was a dark night.",
+        "1. Open the door.\n2. Close the window.\n3. Sit down.",
+        "Steps to take:\na) open the door\nb) close the window\nc) sit down.",
+    ],
+)
+def test_lists_and_headings_keep_their_lines(text):
+    assert sentences(text) == text.splitlines()
+
+
+def test_a_wrapped_paragraph_needs_no_full_stop():
+    assert (
+        len(sentences("She opened the letter slowly and, looking round to see\nthat nobody was watching, read:")) == 1
+    )
+
+
+def test_a_passage_is_cut_at_its_blank_lines():
+    assert from_line("t", "A Title\n\nKim left. Lee came\n\nMo ran", None).breaks == [2, 5, 7]
 
 
 def test_a_wrong_language_is_overruled():

@@ -43,8 +43,7 @@ def run(arguments: argparse.Namespace) -> None:
         chosen = chosen or _FORMAT_OF.get(output.suffix.lower())
         if not chosen:
             raise TupaError(f"{output}: name a .svg or .html file, or use --to")
-        inputs = Policy.identify(source.path for source in sources + gold_sources if source.path)
-        Policy(inputs, arguments.force).check(output)
+        Policy((source.path for source in sources + gold_sources if source.path), arguments.force).check(output)
 
     graphs = list(graphs_in(sources))
     pairs: Sequence[tuple[Graph, Graph | None]] = [(graph, None) for graph in graphs]

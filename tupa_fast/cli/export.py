@@ -24,6 +24,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from tupa_fast.training.export import export
 
-    Policy(Policy.identify(arguments.folder.glob("*.pt")), arguments.force).check(arguments.output)
+    Policy(arguments.folder.glob("*.pt"), arguments.force).check(arguments.output)
     export(arguments.folder, arguments.output, quantised=not arguments.float, unfinished=arguments.unfinished)
     options.say(f"wrote {arguments.output} ({arguments.output.stat().st_size / 1e6:.1f} MB)")

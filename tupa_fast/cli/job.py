@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import argparse
 import contextlib
-import datetime
-import functools
 import hashlib
 import itertools
 import os
@@ -19,7 +17,7 @@ from typing import Generic, TypeVar
 from tqdm import tqdm
 
 from tupa_fast.cli import options
-from tupa_fast.cli.outputs import FileOutput, FolderOutput, Output, Policy
+from tupa_fast.cli.outputs import FileNames, FileOutput, FolderOutput, Output, Policy, StreamOutput
 from tupa_fast.errors import TupaError
 from tupa_fast.formats.brackets import write_brackets
 from tupa_fast.formats.inputs import Record
@@ -30,6 +28,7 @@ from tupa_fast.graph import Graph, Sentence
 
 Item = TypeVar("Item", Sentence, Graph)
 
+_WRITERS = {"brackets": write_brackets, "xml": write_xml, "mrp": write_mrp}
 _EXTENSION_OF = {"brackets": ".txt", "xml": ".xml", "mrp": ".mrp"}
 _OTHER_FILES = (".conllu", ".conll", ".svg", ".html", ".csv", ".tsv")
 
@@ -68,18 +67,9 @@ class Job(Generic[Item]):
     ) -> None:
         """`settings` and `model` are whatever else the results depend on."""
         self._arguments = arguments
-        self._format, is_folder = _choose_format(arguments.output, arguments.to)
-        self._output = self._open_output(sources, settings, model, is_folder)
-        date = datetime.date.fromisoformat(self._output.journal.date)
-        writers: dict[str, Callable[[Graph], str]] = {
-            "brackets": write_brackets,
-            "xml": write_xml,
-            "mrp": functools.partial(write_mrp, date=date),
-        }
-        self._write = writers[self._format]
-        self._holds_one = self._format == "xml" and not is_folder
+        self._format, self._output = _open_output(arguments, sources, settings, model)
         self._unanswered: deque[tuple[int, Record[Item]]] = deque()
-        self._skipped = 0
+        self._graphs = self._tokens = self._skipped = 0
 
     def run(
         self,
@@ -90,46 +80,29 @@ class Job(Generic[Item]):
     ) -> None:
         """`process` gives one graph for each item, in order."""
         started = time.perf_counter()
-        graphs = tokens = 0
-        shares_terminal = self._arguments.output is None and sys.stdout.isatty()
-        is_hidden = self._arguments.quiet or flush_each or shares_terminal or not sys.stderr.isatty()
-        with self._output as output, tqdm(unit=" tokens", unit_scale=True, leave=False, disable=is_hidden) as bar:
-            for graph in process(self._items(records, read)):
-                done, record = self._unanswered.popleft()
-                if self._holds_one and (graphs or output.journal.size):
-                    raise TupaError(
-                        "an XML file holds one passage and there are more; give a folder with -o, or use --to mrp"
-                    )
-                try:
-                    self._emit(graph)
-                except TupaError as error:
-                    self._reject(record, error)
-                    if record.placeholder is None:
-                        continue
-                    graph = next(process(iter([record.placeholder])))
-                    self._emit(graph)
-                if flush_each:
-                    output.flush()
-                output.mark_done(done)
-                graphs += 1
-                tokens += len(graph.tokens)
-                bar.update(len(graph.tokens))
+        try:
+            self._write_all(self._items(records, read), process, flush_each)
+        except BaseException as error:
+            self._output.close(error)
+            raise
+        self._output.close(None)
         if not self._arguments.quiet:
             seconds = time.perf_counter() - started
             skipped = f"; skipped {_count(self._skipped, 'bad record')}" if self._skipped else ""
             options.say(
-                f"{_count(graphs, 'graph')}, {_count(tokens, 'token')} in {seconds:.2f} s "
-                f"({tokens / seconds:,.0f} tokens/s){skipped}"
+                f"{_count(self._graphs, 'graph')}, {_count(self._tokens, 'token')} in {seconds:.2f} s "
+                f"({self._tokens / seconds:,.0f} tokens/s){skipped}"
             )
 
     def _items(self, records: Iterable[Record[Item]], read: Callable[[Record[Item]], Item]) -> Iterator[Item]:
-        index, count = self._arguments.shard
-        already_done = self._output.journal.records
-        for done, record in enumerate(itertools.islice(records, index - 1, None, count), 1):
-            if done <= already_done:
-                if isinstance(self._output, FolderOutput):
-                    with contextlib.suppress(TupaError):  # it was skipped then, too
-                        self._output.claim(record.read().id)
+        output, (shard, shards) = self._output, self._arguments.shard
+        already_done = output.records_done
+        for index, record in enumerate(records):
+            if index < already_done or index % shards != shard - 1:
+                # Otherwise a repeated ID is caught by the file that it finds in its place.
+                if isinstance(output, FolderOutput) and output.may_replace:
+                    with contextlib.suppress(TupaError):  # the run that owns the record reports it
+                        output.reserve(record.read().id)
                 continue
             try:
                 item = read(record)
@@ -138,12 +111,34 @@ class Job(Generic[Item]):
                 if record.placeholder is None:
                     continue
                 item = record.placeholder
-            self._unanswered.append((done, record))
+            self._unanswered.append((index, record))
             yield item
 
-    def _emit(self, graph: Graph) -> None:
-        text = self._write(graph)
-        self._output.write(graph.id, (text if self._format == "xml" else text + "\n").encode())
+    def _write_all(
+        self, items: Iterator[Item], process: Callable[[Iterator[Item]], Iterator[Graph]], flush_each: bool
+    ) -> None:
+        graphs = process(items)
+        if self._format == "xml" and not isinstance(self._output, FolderOutput):
+            graphs = _only(graphs)
+        write, ending = _WRITERS[self._format], "" if self._format == "xml" else "\n"
+        shares_terminal = isinstance(self._output, StreamOutput) and sys.stdout.isatty()
+        is_hidden = self._arguments.quiet or flush_each or shares_terminal or not sys.stderr.isatty()
+        with tqdm(unit=" tokens", unit_scale=True, leave=False, disable=is_hidden) as bar:
+            for graph in graphs:
+                index, record = self._unanswered.popleft()
+                try:
+                    text = write(graph)
+                except TupaError as error:
+                    self._reject(record, error)
+                    if record.placeholder is None:
+                        continue
+                    graph = next(process(iter([record.placeholder])))
+                    text = write(graph)
+                self._output.write(graph.id, (text + ending).encode())
+                self._output.mark_done(index + 1, flush_each)
+                self._graphs += 1
+                self._tokens += len(graph.tokens)
+                bar.update(len(graph.tokens))
 
     def _reject(self, record: Record[Item], error: TupaError) -> None:
         if not self._arguments.skip_bad:
@@ -151,38 +146,53 @@ class Job(Generic[Item]):
         self._skipped += 1
         options.say(f"tupa-fast: skipped {record}: {error}")
 
-    def _open_output(self, sources: Sequence[Source], settings: object, model: Path | None, is_folder: bool) -> Output:
-        arguments = self._arguments
-        if arguments.prefix and not is_folder:
-            raise TupaError("--prefix is for the files of an output folder; give one with -o")
-        path = None if arguments.output in (None, "-") else Path(arguments.output)
-        if path is None or path.is_char_device() or path.is_fifo():
-            if arguments.resume:
-                raise TupaError("--resume needs an output file or folder; give it with -o")
-            return Output(path.open("wb") if path else None)
 
-        inputs = [source.path for source in sources if source.path] + ([model] if model else [])
-        job = None
-        if all(source.path and source.path.is_file() for source in sources):
-            described = [(source.stem, source.format, source.encoding) for source in sources]
-            digest = hashlib.sha256(
-                ascii((described, self._format, arguments.prefix, arguments.shard, settings)).encode()
-            )
-            for name in inputs:
-                with name.open("rb") as file:
-                    digest.update(hashlib.file_digest(file, "sha256").digest())
-            job = digest.hexdigest()
-        policy = Policy(Policy.identify(inputs), arguments.force, arguments.resume)
-        if not is_folder:
-            return FileOutput(path, job, policy)
-        tag = "" if arguments.shard == (1, 1) else "-{}-of-{}".format(*arguments.shard)
-        return FolderOutput(path, job, policy, arguments.prefix, _EXTENSION_OF[self._format], tag)
+def _only(graphs: Iterator[Graph]) -> Iterator[Graph]:
+    first = list(itertools.islice(graphs, 2))
+    if len(first) != 1:
+        found = "several; give a folder with -o, or use --to mrp" if first else "none"
+        raise TupaError(f"an XML file holds one passage, and the input has {found}")
+    return iter(first)
 
 
-def _choose_format(output: str | None, chosen: str | None) -> tuple[str, bool]:
+def _open_output(
+    arguments: argparse.Namespace, sources: Sequence[Source], settings: object, model: Path | None
+) -> tuple[str, Output]:
+    """The output's format, and the output."""
+    if arguments.output == "":
+        raise TupaError("-o was given an empty name")
+    path = None if arguments.output in (None, "-") else Path(arguments.output)
+    if path is None or path.is_char_device() or path.is_fifo():
+        if arguments.resume or arguments.prefix:
+            raise TupaError(f"{'--resume' if arguments.resume else '--prefix'} needs an output; give it with -o")
+        return arguments.to or "brackets", StreamOutput(path.open("wb") if path else None)
+
+    format, is_folder = _choose_format(arguments.output, arguments.to)
+    inputs = [source.path for source in sources if source.path] + ([model] if model else [])
+    policy = Policy(inputs, arguments.force, arguments.resume)
+    job = None
+    if all(source.path and source.path.is_file() for source in sources):
+        described = [(source.stem, source.format, source.encoding) for source in sources]
+        job = _digest(inputs, (described, format, arguments.prefix, arguments.shard, settings))
+    if is_folder:
+        return format, FolderOutput(
+            path, job, policy, FileNames(arguments.prefix, _EXTENSION_OF[format]), arguments.shard
+        )
+    if arguments.prefix:
+        raise TupaError("--prefix is for the files of an output folder")
+    return format, FileOutput(path, job, policy)
+
+
+def _digest(files: Iterable[Path], settings: object) -> str:
+    digest = hashlib.sha256(ascii(settings).encode())
+    for path in files:
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()
+
+
+def _choose_format(output: str, chosen: str | None) -> tuple[str, bool]:
     """The output's format, and whether it is a folder."""
-    if output in (None, "-") or Path(output).is_char_device() or Path(output).is_fifo():
-        return chosen or "brackets", False
     path, extension = Path(output), Path(output).suffix.lower()
     if path.is_dir() or output.endswith(("/", os.sep)):
         return chosen or "xml", True

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import argparse
+import codecs
 import re
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
-from tupa_fast.errors import TupaError
 from tupa_fast.formats.sources import Source, find_sources
 from tupa_fast.terminal import printable
 
@@ -45,11 +44,6 @@ def add_force(parser: argparse.ArgumentParser | argparse._MutuallyExclusiveGroup
     parser.add_argument("--force", action="store_true", help="overwrite existing output")
 
 
-def refuse_existing(path: Path, force: bool) -> None:
-    if path.exists() and not force:
-        raise TupaError(f"{path} exists; use --force to overwrite it")
-
-
 def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"expected a whole number above 0, not {text!r}")
@@ -68,4 +62,5 @@ def _encoding(name: str) -> str:
         "a".encode(name)
     except LookupError:
         raise argparse.ArgumentTypeError(f"{name!r} is not a known text encoding") from None
-    return name
+    # Files called Latin-1 are nearly always cp1252, which has quotes and € where Latin-1 has controls.
+    return "cp1252" if codecs.lookup(name).name == "iso8859-1" else name

@@ -1,203 +1,193 @@
-"""Where results go: a stream, one file, or a folder with a file per graph.
-
-A file or folder that is still being written has a journal beside or inside it. The journal
-marks it as unfinished, and says how far a resumed run can skip.
-"""
+"""Where results go: a stream, one file, or a folder with a file per graph."""
 
 from __future__ import annotations
 
-import dataclasses
-import datetime
 import filecmp
 import hashlib
-import json
 import os
 import re
 import sys
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from types import TracebackType
-from typing import BinaryIO, Self
+from typing import BinaryIO
 
-from tupa_fast.cli.options import refuse_existing
+from tupa_fast.cli.journal import Journal
+from tupa_fast.cli.options import say
 from tupa_fast.errors import TupaError
 from tupa_fast.files import blaming, replacing
 from tupa_fast.formats.sources import UNFINISHED_PREFIX
 
-_SECONDS_BETWEEN_JOURNALS = 1.0
+_SECONDS_BETWEEN_SAVES = 1.0
 _UNSAFE_IN_NAMES = re.compile(r"^\.|[^\w.+,=@ -]")
 _LONGEST_NAME = 200
 
 
-@dataclass
-class Journal:
-    job: str | None
-    """A digest of the input, model and options. None if the input cannot be read twice."""
-    date: str = field(default_factory=lambda: datetime.date.today().isoformat())
-    records: int = 0
-    size: int = 0
-
-
-@dataclass(frozen=True)
 class Policy:
-    inputs: frozenset[tuple[int, int]]
-    force: bool = False
-    resume: bool = False
+    """Which existing files may be written over."""
 
-    @staticmethod
-    def identify(paths: Iterable[Path]) -> frozenset[tuple[int, int]]:
-        return frozenset((status.st_dev, status.st_ino) for status in map(os.stat, paths))
+    def __init__(self, inputs: Iterable[Path], force: bool, resume: bool = False) -> None:
+        self.force, self.resume = force, resume
+        self._inputs = set(map(_identity, inputs))
 
-    def check(self, path: Path) -> None:
-        """Raise unless `path` may be written. A resumed run compares contents instead, later."""
-        if path.exists() and self.identify([path]) <= self.inputs:
+    def check(self, path: Path) -> bool:
+        """Whether the file exists. A resumed run must go on to compare contents."""
+        if not path.exists():
+            return False
+        if _identity(path) in self._inputs:
             raise TupaError(f"{path} is an input, and is never overwritten")
-        refuse_existing(path, self.force or self.resume)
+        if not (self.force or self.resume):
+            raise TupaError(f"{path} exists; use --force to overwrite it")
+        return True
 
 
-class Output:
-    """A stream, and the base of the other two."""
+class StreamOutput:
+    records_done = 0
 
     def __init__(self, stream: BinaryIO | None = None) -> None:
-        self.journal = Journal(None)
         self._stream = stream or sys.stdout.buffer
 
     def write(self, name: str, contents: bytes) -> None:
         self._stream.write(contents)
 
-    def flush(self) -> None:
+    def mark_done(self, records: int, flush: bool) -> None:
+        if flush:
+            self._stream.flush()
+
+    def close(self, error: BaseException | None) -> None:
         self._stream.flush()
 
-    def mark_done(self, records: int) -> None:
-        """Note that so many records are wholly dealt with."""
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
-        self.flush()
-
-
-class _Journalled(Output):
+class _Resumable:
     def __init__(self, path: Path, journal_path: Path, job: str | None, policy: Policy) -> None:
-        self.path = path
-        self.journal = Journal(job)
-        self._journal_path = journal_path
+        self._path = path
         self._policy = policy
-        self._written = 0
-        self._saved_at = 0.0
-        self._may_replace = policy.force
-        if policy.resume and job is None:
-            raise TupaError("--resume needs input from files, not from a pipe")
-        if journal_path.exists() and not policy.force:
-            if not policy.resume:
-                raise TupaError(f"{path} is unfinished; use --resume to go on with it, or --force to start again")
-            try:
-                saved = json.loads(journal_path.read_bytes())
-                self._may_replace = saved.pop("force")
-                self.journal = Journal(**saved)
-            except (ValueError, TypeError, KeyError, AttributeError):
-                raise TupaError(f"{journal_path} is damaged; use --force to start again") from None
-            if self.journal.job != job:
-                raise TupaError(f"{path}: cannot resume, since the input, the model or the options have changed")
-
-    def mark_done(self, records: int) -> None:
-        self.journal.records, self.journal.size = records, self._written
-        if time.monotonic() - self._saved_at > _SECONDS_BETWEEN_JOURNALS:
-            self._save_journal()
-
-    def _save_journal(self) -> None:
-        with replacing(self._journal_path) as file:
-            file.write(json.dumps(dataclasses.asdict(self.journal) | {"force": self._may_replace}).encode())
+        self._journal = Journal(journal_path, path, job, policy.force, policy.resume)
+        self._written = self._journal.size
         self._saved_at = time.monotonic()
 
-    def _refuse_different(self, path: Path) -> TupaError:
-        return TupaError(f"{path} exists and differs from this run's result; use --force to overwrite it")
+    @property
+    def records_done(self) -> int:
+        return self._journal.records
+
+    def mark_done(self, records: int, flush: bool) -> None:
+        """Note that so many records are wholly dealt with."""
+        self._journal.records, self._journal.size = records, self._written
+        if flush or time.monotonic() - self._saved_at > _SECONDS_BETWEEN_SAVES:
+            self._save()
+            self._saved_at = time.monotonic()
+
+    def _save(self) -> None:
+        self._journal.save()
 
 
-class FileOutput(_Journalled):
+class FileOutput(_Resumable):
     def __init__(self, path: Path, job: str | None, policy: Policy) -> None:
         path = path.resolve() if path.is_symlink() else path
-        self._draft = path.with_name(path.name + ".partial")
-        super().__init__(path, path.with_name(path.name + ".resume"), job, policy)
+        self._draft, journal_path = (path.with_name(path.name + suffix) for suffix in (".partial", ".resume"))
         policy.check(path)
-        if not self._journal_path.exists() or policy.force:
+        if policy.force or not journal_path.exists():
             policy.check(self._draft)
-        if not self._draft.exists() or self._draft.stat().st_size < self.journal.size:
-            self.journal.records = self.journal.size = 0
-        path.parent.mkdir(parents=True, exist_ok=True)
+        super().__init__(path, journal_path, job, policy)
         self._stream = self._draft.open("ab")
-        self._save_journal()
-        self._written = self._stream.truncate(self.journal.size)
+        if self._stream.tell() < self._journal.size:
+            self._journal.records = self._journal.size = 0
+        self._save()
+        self._written = self._stream.truncate(self._journal.size)
 
     def write(self, name: str, contents: bytes) -> None:
         with blaming(self._draft):
             self._written += self._stream.write(contents)
 
-    def _save_journal(self) -> None:
-        with blaming(self._draft):
-            self.flush()
-            os.fsync(self._stream.fileno())
-        super()._save_journal()
-
-    def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
+    def close(self, error: BaseException | None) -> None:
         with blaming(self._draft), self._stream:
-            if self.journal.size or not error:
-                self._save_journal()
-        if error and self.journal.size:
+            if self._journal.size or not error:
+                self._save()
+        if error and self._journal.size:
+            self._journal.close()
             error.add_note(f"the results so far are in {self._draft}")
             return
-        differs = self.path.exists() and not self._may_replace and not filecmp.cmp(self._draft, self.path, False)
+        differs = (
+            self._path.exists() and not self._journal.may_replace and not filecmp.cmp(self._draft, self._path, False)
+        )
         if error or differs:
             self._draft.unlink()
         else:
-            self._draft.replace(self.path)
-        self._journal_path.unlink()
+            self._draft.replace(self._path)
+        self._journal.remove()
         if differs and not error:
-            raise self._refuse_different(self.path)
+            raise _different(self._path)
+
+    def _save(self) -> None:
+        with blaming(self._draft):
+            self._stream.flush()
+            os.fsync(self._stream.fileno())
+        super()._save()
 
 
-class FolderOutput(_Journalled):
-    def __init__(self, path: Path, job: str | None, policy: Policy, prefix: str, extension: str, tag: str = "") -> None:
-        """`tag` tells apart the journals of runs that share the folder."""
-        super().__init__(path, path / f"{UNFINISHED_PREFIX}{tag}.resume", job, policy)
-        self._prefix, self._extension = prefix, extension
-        self._taken: set[str] = set()
-        self._was_unfinished = self._journal_path.exists()
-        path.mkdir(parents=True, exist_ok=True)
-        self._save_journal()
+@dataclass(frozen=True)
+class FileNames:
+    prefix: str
+    extension: str
 
-    def claim(self, name: str) -> Path:
+    def of(self, name: str) -> str:
         """The file for a graph's ID. No ID leads outside the folder, and no two lead to one file."""
-        stem = _UNSAFE_IN_NAMES.sub(_percent_encoded, self._prefix + name)
+        stem = _UNSAFE_IN_NAMES.sub(_percent_encoded, self.prefix + name)
         if len(stem.encode()) > _LONGEST_NAME:
             stem = f"{stem[:40]}~{hashlib.sha256(stem.encode()).hexdigest()[:32]}"
-        if stem in self._taken:
-            raise TupaError(f"an earlier input also has the ID {name}, and a folder holds one file per ID")
-        self._taken.add(stem)
-        return self.path / (stem + self._extension)
+        return stem + self.extension
+
+
+class FolderOutput(_Resumable):
+    def __init__(self, path: Path, job: str | None, policy: Policy, names: FileNames, shard: tuple[int, int]) -> None:
+        self._is_whole_run = shard == (1, 1)
+        tag = "" if self._is_whole_run else "-{}-of-{}".format(*shard)
+        super().__init__(path, path / f"{UNFINISHED_PREFIX}{tag}.resume", job, policy)
+        self._names = names
+        self._taken: set[str] = set()
+        self._save()
+
+    @property
+    def may_replace(self) -> bool:
+        return self._journal.may_replace
+
+    def reserve(self, name: str) -> None:
+        """Keep this run from writing over a graph that an earlier part of it, or another shard, writes."""
+        self._taken.add(self._names.of(name))
 
     def write(self, name: str, contents: bytes) -> None:
-        try:
-            path = self.claim(name)
-            self._policy.check(path)
-            if not self._may_replace and path.exists() and path.read_bytes() != contents:
-                raise self._refuse_different(path)
-        except TupaError as error:
-            raise FileExistsError(str(error)) from None  # not the record's fault, so never skipped
+        path = self._path / self._names.of(name)
+        if path.name in self._taken:
+            raise TupaError(f"an earlier input also has the ID {name}, and a folder holds one file per ID")
+        self._taken.add(path.name)
+        if self._policy.check(path) and not self.may_replace and path.read_bytes() != contents:
+            raise _different(path)
         with replacing(path) as file:
             self._written += file.write(contents)
 
-    def flush(self) -> None:
-        pass
+    def close(self, error: BaseException | None) -> None:
+        if error and (self._written or self._journal.existed):
+            self._save()
+            self._journal.close()
+            return
+        self._journal.remove()
+        if self.may_replace and self._is_whole_run and not error:
+            older = {path.name for path in self._path.glob(f"*{self._names.extension}")} - self._taken
+            if older:
+                say(f"tupa-fast: {self._path} also holds {len(older):,} older files, such as {min(older)}")
 
-    def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
-        if error and (self._written or self._was_unfinished):
-            self._save_journal()
-        else:
-            self._journal_path.unlink()
+
+Output = StreamOutput | FileOutput | FolderOutput
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_dev, status.st_ino
+
+
+def _different(path: Path) -> TupaError:
+    return TupaError(f"{path} exists and differs from this run's result; use --force to overwrite it")
 
 
 def _percent_encoded(match: re.Match[str]) -> str:

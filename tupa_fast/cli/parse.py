@@ -11,7 +11,7 @@ from __future__ import annotations
 
 import argparse
 import functools
-import sys
+import os
 from pathlib import Path
 
 from tupa_fast.cli import job, options
@@ -38,12 +38,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--batch-size", type=options.positive, default=DEFAULT_BATCH_SIZE, metavar="TOKENS", help="default: %(default)s"
     )
     parser.add_argument("--threads", type=options.positive, metavar="N", help="default: one per available core")
+    parser.add_argument("--device", choices=("auto", "cpu"), default="auto", help="parsing runs on the CPU")
 
 
 def run(arguments: argparse.Namespace) -> None:
     sources = options.sources(arguments)
     has_stdin = any(source.path is None for source in sources)
-    batch = not (has_stdin and sys.stdin.isatty()) if arguments.batch is None else arguments.batch
+    batch = not (has_stdin and os.isatty(0)) if arguments.batch is None else arguments.batch
     line_by_line = has_stdin and not batch
     lang = arguments.lang
     parser = Parser(arguments.model, lang=lang, threads=arguments.threads, batch_size=arguments.batch_size)

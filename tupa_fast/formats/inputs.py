@@ -80,10 +80,13 @@ def sentence_records(
             elif source.format == "conllu":
                 for number, block in enumerate(_conllu_blocks(source)):
                     read = functools.partial(_conllu_sentence, source, block, f"{stem}_{number}")
-                    yield Record(source, block[0].number, read)
+                    yield Record(
+                        source, source.line_to_blame("".join(line.text for line in block), block[0].number), read
+                    )
             elif source.format == "text":
                 for found in from_prose(stem, source.lines(), lang, line_by_line):
-                    yield Record(source, found.line, functools.partial(_prose_sentence, source, found))
+                    read = functools.partial(_prose_sentence, source, found)
+                    yield Record(source, source.line_to_blame(found.text, found.line), read)
             else:
                 for line in source.lines():
                     name = f"{stem}_{line.number - 1}"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import datetime
 import functools
 import json
 import re
@@ -13,12 +12,14 @@ from tupa_fast.errors import TupaError
 from tupa_fast.graph import IMPLICIT, LINKAGE, ORDINARY, PRIMARY, PUNCTUATION, REMOTE, TERMINAL, Graph, Label, Sentence
 from tupa_fast.text.segment import from_line, from_tokens
 
+# mtool needs a date. A fixed one keeps reruns, resumed runs and shards equal byte for byte.
+_TIME = "2027-01-02"
 _REMOTE_MARK = ', "attributes": ["remote"], "values": [true]'
 _WORD = re.compile(r"\S+")
 _quote = functools.lru_cache(256)(json.dumps)
 
 
-def write_mrp(graph: Graph, date: datetime.date | None = None) -> str:
+def write_mrp(graph: Graph) -> str:
     """Linkage and implicit units are left out, as the MRP releases of UCCA leave them."""
     text, offsets = graph.sentence.anchored()
     length = len(graph.tokens)
@@ -42,7 +43,7 @@ def write_mrp(graph: Graph, date: datetime.date | None = None) -> str:
         text, nodes = text or " ", ['{"id": 0, "properties": ["implicit"], "values": [true]}']
     return (
         f'{{"id": {json.dumps(graph.id)}, "flavor": 1, "framework": "ucca", "version": 1.1, '
-        f'"time": "{date or datetime.date.today()}", "input": {json.dumps(text)}, "tops": [0], '
+        f'"time": "{_TIME}", "input": {json.dumps(text)}, "tops": [0], '
         f'"nodes": [{", ".join(nodes)}], "edges": [{", ".join(links)}]}}'
     )
 
@@ -159,6 +160,8 @@ def _sentence(record: dict[str, Any], spans: list[tuple[int, int]]) -> Sentence:
         if start < done:
             raise TupaError(f"two anchors overlap at offset {start}")
         if text[done:start].strip():
+            if any(0 < cut < len(text) and text[cut - 1 : cut + 1].isalnum() for cut in (done, start)):
+                raise TupaError(f"the anchors near offset {done} cover only part of a word; was the input altered?")
             offsets += [word.span() for word in _WORD.finditer(text, done, start)]
         offsets.append((start, end))
         done = end

@@ -13,7 +13,6 @@ import itertools
 import lzma
 import os
 import re
-import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -50,13 +49,11 @@ class Source:
     path: Path | None
     format: str
     encoding: str | None = None
+    stem: str = "stdin"
+    """What IDs start with, in formats that have none of their own."""
 
     def __str__(self) -> str:
         return "standard input" if self.path is None else str(self.path)
-
-    @property
-    def stem(self) -> str:
-        return "stdin" if self.path is None else _uncompressed(self.path).stem
 
     def document(self) -> bytes | str:
         """A whole XML file. It stays bytes if it is left to declare its own encoding."""
@@ -76,8 +73,7 @@ class Source:
     def lines(self) -> Iterator[Line]:
         """Lines as decoded. Pass each to `check` before using its text."""
         with self._open() as file:
-            text = io.TextIOWrapper(file, self._encoding(file.peek(2)), "surrogateescape")
-            origin = 0
+            text = io.TextIOWrapper(file, self._encoding(file.peek(4)), "surrogateescape")
             for number in itertools.count(1):
                 try:
                     line = text.readline(MAX_LINE_CHARACTERS + 1)
@@ -88,25 +84,29 @@ class Source:
                 if len(line) > MAX_LINE_CHARACTERS:
                     raise TupaError(f"line {number}: longer than the limit of {MAX_LINE_CHARACTERS:,} characters")
                 # Joining files leaves byte-order marks at the starts of later lines too.
-                yield Line(number, origin, line.removeprefix("\ufeff"))
-                origin += len(line)
+                yield Line(number, 0, line.removeprefix("\ufeff"))
 
     def check(self, text: str) -> str:
         if _MISREAD.search(text):
             raise TupaError(self._wrong_encoding())
         return text
 
+    def line_to_blame(self, text: str, first_line: int) -> int:
+        """For a record of several lines: the first one that `check` objects to, or else its first."""
+        misread = _MISREAD.search(text)
+        return first_line + (text.count("\n", 0, misread.start()) if misread else 0)
+
     def _wrong_encoding(self) -> str:
         return f"not {self.encoding or 'UTF-8'} text; name its encoding with --encoding, such as cp1252"
 
     def _encoding(self, start: bytes) -> str:
-        if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and not start.startswith(codecs.BOM_UTF32_LE):
             return "utf-16"
         return "utf-8-sig" if start.startswith(codecs.BOM_UTF8) else self.encoding or "utf-8"
 
     @contextlib.contextmanager
     def _open(self) -> Iterator[io.BufferedReader]:
-        with open(sys.stdin.fileno() if self.path is None else self.path, "rb", closefd=self.path is not None) as file:
+        with open(0 if self.path is None else self.path, "rb", closefd=self.path is not None) as file:
             decompress = DECOMPRESSORS.get(self.path.suffix.lower()) if self.path else None
             try:
                 yield decompress(file) if decompress else file
@@ -122,7 +122,10 @@ def find_sources(
 ) -> list[Source]:
     """Each file that the names stand for. `formats` are those the caller reads, the default first."""
     formats = list(formats)
+    if format not in (None, *formats):
+        raise TupaError(f"the format must be one of {', '.join(formats)}, not {format!r}")
     sources = []
+    stems: dict[str, int] = {}
     for name in [os.fspath(name) for name in names]:
         if name == "-":
             sources.append(Source(None, format or formats[0], encoding))
@@ -137,8 +140,18 @@ def find_sources(
                     raise TupaError(
                         f"{file}: its name does not show a format that fits; use --from {'|'.join(formats)}"
                     )
-                sources.append(Source(file, found, encoding))
+                sources.append(Source(file, found, encoding, _new_stem(_uncompressed(file).stem, stems)))
     return sources
+
+
+def _new_stem(stem: str, taken: dict[str, int]) -> str:
+    """After news.en, the stem of news.de is news-2, so that their IDs differ."""
+    new = stem
+    while new in taken:
+        taken[stem] += 1
+        new = f"{stem}-{taken[stem]}"
+    taken[new] = 1
+    return new
 
 
 def _files_in(folder: Path, formats: list[str], format: str | None) -> list[Path]:
@@ -146,7 +159,7 @@ def _files_in(folder: Path, formats: list[str], format: str | None) -> list[Path
     if any(file.name.startswith(UNFINISHED_PREFIX) and file.suffix == ".resume" for file in files):
         raise TupaError(f"{folder}: the run that wrote this folder did not finish; repeat it with --resume")
     wanted = ("text", None) if format in TEXT_FORMATS else [format] if format else formats
-    files = [file for file in files if _format_of(file) in wanted]
+    files = [file for file in files if _format_of(file) in wanted and file.suffix not in (".partial", ".resume")]
     if not files:
         raise TupaError(f"{folder}: no {format or ' or '.join(formats)} files directly in this folder")
     return _in_order(files)

@@ -35,8 +35,12 @@ def parse_xml(document: str | bytes) -> Element:
     parser.StartDoctypeDeclHandler = refuse_doctype
     try:
         parser.Parse(document, True)
-    except (expat.ExpatError, LookupError, UnicodeError) as error:
+    except expat.ExpatError as error:
         raise TupaError(f"not well-formed XML, or cut off: {error}") from None
+    except TupaError:
+        raise
+    except (LookupError, ValueError):
+        raise TupaError("the encoding that it declares cannot be used; name it with --encoding") from None
     root = builder.close()
     level = [root]
     for _ in range(MAX_XML_DEPTH):

@@ -23,6 +23,7 @@ class Node:
     kind: int
     outgoing: list[Edge] = field(default_factory=list)
     incoming: list[Edge] = field(default_factory=list)
+    edits: int = 0  # of the outgoing edges
 
     @property
     def is_unit(self) -> bool:
@@ -62,12 +63,14 @@ class Edge:
     def remove(self) -> None:
         self.parent.outgoing.remove(self)
         self.child.incoming.remove(self)
+        self.parent.edits += 1
 
 
 def link(parent: Node, child: Node, label: Label, remote: bool = False) -> None:
     edge = Edge(parent, child, label, remote)
     parent.outgoing.append(edge)
     child.incoming.append(edge)
+    parent.edits += 1
 
 
 def _copy(parent: Node, child: Node, label: Label, remote: bool) -> None:
@@ -138,20 +141,24 @@ class NormalisedGraph:
     def _walk(self) -> None:
         visited: set[Node] = set()
         for top in sorted((unit for unit in self.units.values() if not unit.incoming), key=_by_id):
-            path = [top]
+            # Each unit on the path, with the children still to visit and its edits when those were listed.
+            path: dict[Node, tuple[list[Node], int]] = {top: ([], -1)}
             while path:
-                unit = path[-1]
+                unit = next(reversed(path))
                 if unit not in visited:
                     visited.add(unit)
                     if unit.is_unit:
                         self._apply_rules(unit)
-                for edge in [edge for edge in unit.outgoing if edge.child in visited and edge.child in path]:
-                    edge.remove()
-                waiting = [edge.child for edge in unit.outgoing if edge.child.kind >= 0 and edge.child not in visited]
-                if waiting:
-                    path.append(min(waiting, key=_by_id))
-                else:
-                    path.pop()
+                waiting, edits = path[unit]
+                if edits != unit.edits:
+                    for edge in [edge for edge in unit.outgoing if edge.child in path]:
+                        edge.remove()
+                    waiting = sorted((edge.child for edge in unit.outgoing if edge.child.kind >= 0), key=_by_id)[::-1]
+                    path[unit] = waiting, unit.edits
+                if not waiting:
+                    path.popitem()
+                elif (child := waiting.pop()) not in visited:
+                    path[child] = [], -1
 
     def _apply_rules(self, unit: Node) -> None:
         if len(unit.outgoing) == 1 and unit.outgoing[0].label == TERMINAL:

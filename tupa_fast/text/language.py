@@ -7,30 +7,31 @@ import unicodedata
 
 LANGUAGES = ("en", "de", "fr")
 
-# Common words that belong to just one of the three.
+# Common words that belong to just one of the three, or nearly so.
 _WORDS = {
-    "en": "the and of to is that it with for he she they you we this have had has not his her be are were from at by",
-    "de": "der die das und ist nicht ein eine einen ich sie mit von zu den dem im auf sich auch er wir wurde bei nach",
-    "fr": "le la les et est un une il elle je que qui dans pour pas ne au avec sur vous nous de ce se sont mais",
+    "en": """the and of to is that it with for he she they you we this have had has not his her be are were from at by
+        i t ll ve my your me him them their there what who which when would could been but or if do did no yes how""",
+    "de": """der die das und ist nicht ein eine einen einem einer ich sie mit von zu den dem im am auf sich auch er es
+        wir ihr wurde wird bei nach aus für über hat hatte sind aber oder wie noch nur dass daß als um mich mir ihm ihn
+        sein seine zum zur vom wenn dann doch ja nein sagte kam dieser diese jahrhundert jahrhunderts""",
+    "fr": """le la les et est un une il elle je que qui dans pour pas ne au avec sur vous nous de ce se sont mais à l
+        qu j c n aux par sa ses cette ils était avait été où tout plus lui moi oui dit comme bien""",
 }
-LANGUAGE_OF_WORD = {
-    spelling: language
-    for language, words in _WORDS.items()
-    for word in words.split()
-    for spelling in (word, word.title())
-}
-_SPELLINGS = {"de": re.compile("[äöüß]"), "fr": re.compile(r"[éèêàç]|\b(?i:[cdjlmns]|qu)['’][aehiou]")}
-_SAMPLE_CHARACTERS = 2000
+_LANGUAGE_OF_WORD = {word: language for language, words in _WORDS.items() for word in words.split()}
+_LANGUAGE_OF_WORD["I"] = "en"
+_SPELLINGS = {"de": re.compile("[äöüß]|sch|ung"), "fr": re.compile(r"\b[a-z]*[éèêç]")}
+_WORD = re.compile(r"\w+")
+_SAMPLE_CHARACTERS = 1000
 _CLEAR_LEAD = 2
 
 
 def pick_language(text: str, hint: str | None) -> str:
     """The hint stands unless the text's function words clearly say otherwise."""
     sample = unicodedata.normalize("NFC", text[:_SAMPLE_CHARACTERS])
-    votes = list(filter(None, map(LANGUAGE_OF_WORD.get, sample.split())))
+    words = _WORD.findall(sample)
+    words[:1] = map(str.lower, words[:1])  # a later capital more likely belongs to a name
+    votes = list(filter(None, map(_LANGUAGE_OF_WORD.get, words)))
     if not votes and hint is None:
         return next((language for language, spelling in _SPELLINGS.items() if spelling.search(sample)), "en")
     leader = max(LANGUAGES, key=votes.count)
-    if hint is None or votes.count(leader) >= votes.count(hint) + _CLEAR_LEAD:
-        return leader
-    return hint
+    return leader if hint is None or votes.count(leader) >= votes.count(hint) + _CLEAR_LEAD else hint

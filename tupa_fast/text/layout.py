@@ -7,11 +7,17 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
+from tupa_fast.text.sentences import QUOTES, TITLES
+
 Line = TypeVar("Line")
 
-_ENDS_SENTENCE = re.compile(r"[.!?…][\"'”“’»«)\] ]{0,4}$")
+_ENDS_SENTENCE = re.compile(rf"[.!?…][{QUOTES})\] ]{{0,4}}$")
+_LIST_MARKER = re.compile(r"\s*(?:\d{1,3}[.)]|\(?[a-z]\)|[*•▪◦-]) ")
+_NEVER_LAST = re.compile(r"the|an?|of|and|or|d(?:er|ie|en|em|es|e|u)|und|oder|l(?:e|a|es)|une?|et|«|.*,")
+_CLOSING_MARK = re.compile(r"\s*[»;:!?]\s")  # French sets these off by a space, where a line may break
+_INNER_END = re.compile(r"\w{3}[.!?] +[^\W\d]")
 _LINES_IN_VIEW = 200
-_WRAP_WIDTHS = range(20, 200)
+_SURELY_A_WRAP, _WIDEST_WRAP = 55, 200
 _NEARLY_FULL = 0.85
 _WRAPPED_SHARE = 0.7
 
@@ -41,12 +47,31 @@ def _continues(lines: Sequence[str]) -> list[bool]:
     pairs = list(itertools.pairwise(lines))
     width = max(map(len, lines))
     full = [len(before) + 1 + len(line.split(None, 1)[0]) > _NEARLY_FULL * width for before, line in pairs]
-    # Without a single sentence end, lines of like length are a list and not a paragraph.
+    has_capitals = any(line != line.lower() for line in lines)
+    # Without a single sentence end, lines of like length are more likely a list than a paragraph.
     is_prose = any(_ENDS_SENTENCE.search(line[-5:]) or ". " in line for line in lines)
-    is_wrapped = is_prose and width in _WRAP_WIDTHS and sum(full) >= _WRAPPED_SHARE * len(pairs)
-    has_capitals = any(line.lstrip()[0].isupper() for line in lines)
-    return [
-        (is_wrapped and is_full)
-        or (is_prose and has_capitals and line.lstrip()[0].islower() and not _ENDS_SENTENCE.search(before[-5:]))
+    unfinished = [
+        (is_prose or (is_full and has_capitals)) and _is_unfinished(before, line, has_capitals)
         for (before, line), is_full in zip(pairs, full, strict=True)
     ]
+    flows_on = any(_INNER_END.search(before) and before[-1].isalpha() for before, _ in pairs)
+    is_wrapped = (
+        width <= _WIDEST_WRAP
+        and sum(full) >= _WRAPPED_SHARE * len(pairs)
+        and (any(unfinished) or flows_on or (is_prose and width >= _SURELY_A_WRAP))
+    )
+    return [
+        (is_unfinished or (is_wrapped and is_full))
+        and not (_LIST_MARKER.match(line) and not (is_wrapped and is_full and before[-1].isalpha() and "." in line[:4]))
+        for (before, line), is_full, is_unfinished in zip(pairs, full, unfinished, strict=True)
+    ]
+
+
+def _is_unfinished(before: str, line: str, has_capitals: bool) -> bool:
+    """Whether the words themselves show that a sentence crosses this line break."""
+    last_word = before.rsplit(None, 1)[-1]
+    if _CLOSING_MARK.match(line + " "):
+        return True
+    if _ENDS_SENTENCE.search(before[-5:]) and not before.endswith(("...", "…")):
+        return last_word[:-1] in TITLES
+    return bool(_NEVER_LAST.fullmatch(last_word)) or (has_capitals and line.lstrip()[0].islower())

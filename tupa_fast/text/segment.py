@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 from tupa_fast.errors import TupaError
 from tupa_fast.graph import Sentence
-from tupa_fast.limits import MAX_SENTENCE_TOKENS, MAX_TOKEN_CHARACTERS
+from tupa_fast.limits import MAX_TOKEN_CHARACTERS, check_sentence_length
 from tupa_fast.text.language import pick_language
 from tupa_fast.text.layout import continued_lines
 from tupa_fast.text.sentences import sentence_starts
 from tupa_fast.text.tokens import is_punctuation, token_offsets
 
-_ODD_SPACE = re.compile(r"[^\S ]|[\x00-\x1f\x7f-\x9f\u200b\ufeff]")
+_ODD_SPACE = re.compile(r"[^\S ]|[\x00-\x1f\x7f-\x9f\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
 _STOPS = frozenset((".", "!", "?", "...", "…", "。", "！", "？", "؟", "।"))
 _SENTENCES_PER_PASSAGE = 1000
 
@@ -50,7 +50,11 @@ def from_line(name: str, text: str, lang: str | None) -> Sentence:
     """One passage of the whole text, however many sentences it has."""
     plain = _plain(text)
     language = pick_language(plain, lang)
-    return _tokenise(name, text, plain, sentence_starts(plain, language), language)
+    if "\n" in text:
+        starts = [found.origin for found in from_prose(name, numbered_lines(text), language)][1:]
+    else:
+        starts = sentence_starts(plain, language)
+    return _tokenise(name, text, plain, starts, language)
 
 
 def from_tokens(
@@ -85,8 +89,7 @@ def ready_to_parse(sentence: Sentence, lang: str | None) -> Sentence:
     if sentence.breaks is None:
         sentence = dataclasses.replace(sentence, breaks=_find_breaks(sentence, lang))
     for start, end in itertools.pairwise([0, *(sentence.breaks or ()), len(tokens)]):
-        if end - start > MAX_SENTENCE_TOKENS:
-            raise TupaError(f"a sentence has {end - start:,} tokens; the limit is {MAX_SENTENCE_TOKENS:,}")
+        check_sentence_length(end - start)
     return sentence
 
 
@@ -115,9 +118,10 @@ def _tokenise(name: str, text: str, plain: str, starts: Sequence[int], language:
     offsets: list[tuple[int, int]] = []
     breaks = []
     for start, end in itertools.pairwise([0, *starts, len(text)]):
-        if offsets:
+        found = token_offsets(plain, start, end, language)
+        if offsets and found:
             breaks.append(len(offsets))
-        offsets += token_offsets(plain, start, end, language)
+        offsets += found
     tokens = [text[start:end] for start, end in offsets]
     return Sentence(name, tokens, bytes(map(is_punctuation, tokens)), text, offsets, origin, breaks=breaks)
 

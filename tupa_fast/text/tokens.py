@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import functools
+import itertools
 
 import regex
 
+from tupa_fast.limits import MAX_SENTENCE_TOKENS, check_sentence_length
 from tupa_fast.text.sentences import is_abbreviation
 
-_GAP = r"\s\p{Cc}\p{Cs}\u200b\ufeff\ufffe\uffff"
+_GAP = r"\s\p{Cc}\p{Cf}\p{Cs}\ufffe\uffff"
 _LETTERS = r"[\p{L}\p{N}][\p{L}\p{M}\p{N}_\u00ad\u200c\u200d]*+"
 _APOSTROPHE = r"['’]"
 _END = r"(?![\p{L}\p{M}\p{N}])"
@@ -21,16 +23,15 @@ _EVERY_LANGUAGE = (
     r"(?<![\p{L}\p{N}]['’])\p{L}++(?= )",  # most tokens, at once
     r"(?:https?://|www\.)[^\s<>\"]*[\p{L}\p{N}/]",
     r"[\w.+-]{1,64}+@\w++(?:[.-]\w++)+",
+    rf"(?:\w++\.){{1,4}}(?:com|org|net|edu|gov|io|txt|pdf){_END}",
     r"-[LR][RSC]B-|``|''|\.{2,}|-{2,}",
     rf"(?:\p{{Lu}}\p{{Ll}}|\p{{L}})\.(?:\p{{L}}\.){{1,7}}(?:\p{{L}}{_END})?",
     rf"\d++(?:[.,:]\d++)+(?:{_LETTERS})?",
     rf"(?<=[\p{{L}}\p{{M}}\p{{N}}.]){_CLITIC}",
+    rf"\p{{L}}{{1,6}}(?=(?i:n{_APOSTROPHE}t){_END})",
 )
 _WORDS = {
-    "en": (
-        rf"\p{{L}}{{1,6}}(?=(?i:n{_APOSTROPHE}t){_END})",
-        rf"{_LETTERS}(?:{_INNER_APOSTROPHE}{_LETTERS})*",
-    ),
+    "en": (rf"{_LETTERS}(?:{_INNER_APOSTROPHE}{_LETTERS})*",),
     # German keeps its hyphens, even that of "Ein- und Ausgang".
     "de": (rf"{_LETTERS}(?:(?:{_INNER_APOSTROPHE}|-){_LETTERS})*(?:-(?=,| und | oder | bis ))?",),
     "fr": (_ELISION, rf"{_LETTERS}(?:{_INNER_APOSTROPHE}{_LETTERS})*"),
@@ -51,7 +52,9 @@ def is_punctuation(token: str) -> bool:
 
 def token_offsets(text: str, start: int, end: int, language: str) -> list[tuple[int, int]]:
     """The tokens of the one sentence that lies between `start` and `end`."""
-    offsets = [match.span() for match in _pattern(language).finditer(text, start, end)]
+    matches = itertools.islice(_pattern(language).finditer(text, start, end), MAX_SENTENCE_TOKENS + 1)
+    offsets = [match.span() for match in matches]
+    check_sentence_length(len(offsets))
     if text.find(". ", start, offsets[-1][0] if offsets else start) < 0:
         return offsets
     joined = offsets[:1]
