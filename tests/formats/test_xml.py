@@ -82,7 +82,7 @@ def test_input_may_be_bare_or_badly_annotated():
         (lambda text: text[:300], "cut off"),
         (lambda text: "<html/>", "not standard UCCA XML"),
         (lambda text: '<!DOCTYPE root [<!ENTITY e "x">]>' + text, "entities are never expanded"),
-        (lambda text: "<root>" + "<a>" * 50_000 + "</a>" * 50_000 + "</root>", "limit of 32"),
+        (lambda text: text.replace("<attributes />", "<a>" * 50_000 + "</a>" * 50_000, 1), "limit of 32"),
         (lambda text: text.replace('toID="1.2"', 'toID="1.99"'), "1.99, which does not exist"),
         (lambda text: text.replace('node ID="1.2"', 'node ID="1.3"'), "same ID"),
         (lambda text: text.replace('node ID="1.1"', 'node ID="1.77"'), "root unit"),

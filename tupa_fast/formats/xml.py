@@ -42,12 +42,7 @@ def parse_xml(document: str | bytes) -> Element:
     except (LookupError, ValueError):
         raise TupaError("the encoding that it declares cannot be used; name it with --encoding") from None
     root = builder.close()
-    level = [root]
-    for _ in range(MAX_XML_DEPTH):
-        level = [child for element in level for child in element]
-    if level:
-        raise TupaError(f"elements are nested more deeply than the limit of {MAX_XML_DEPTH}")
-    if root.tag != "root" or root.find("layer[@layerID='0']") is None:
+    if root.tag != "root" or not _layers(root, "0"):
         raise TupaError("not standard UCCA XML, which has a <root> with a layer of tokens")
     return root
 
@@ -103,9 +98,13 @@ def read_graph(root: Element) -> Graph:
     return Graph.build(sentence, edges, kinds, list(units), remarks or None)
 
 
+def _layers(root: Element, name: str) -> list[Element]:
+    return [layer for layer in root.findall("layer") if layer.get("layerID") == name]
+
+
 def _nodes(root: Element, layer: str) -> dict[int, Element]:
     """A layer's nodes by the number in their ID, in that order."""
-    nodes = root.findall(f"layer[@layerID='{layer}']/node")
+    nodes = [node for element in _layers(root, layer) for node in element.findall("node")]
     numbered = {_integer(_required(node, "ID").removeprefix(f"{layer}."), node): node for node in nodes}
     if len(numbered) < len(nodes):
         raise TupaError(f"two nodes of layer {layer} have the same ID")
@@ -140,7 +139,17 @@ def _note(remarks: dict[str | int, list[Element]], key: str | int, element: Elem
         if not plain:
             own = [child for child in element if child.tag not in _STRUCTURE]
             remarks[key] = own if element.find("attributes") is not None else [Element("attributes"), *own]
+            if any(map(len, own)):
+                _check_depth(own)
             return
+
+
+def _check_depth(level: list[Element]) -> None:
+    """Kept elements are written back by recursion."""
+    for _ in range(MAX_XML_DEPTH):
+        level = [child for element in level for child in element]
+    if level:
+        raise TupaError(f"elements are nested more deeply than the limit of {MAX_XML_DEPTH}")
 
 
 def write_xml(graph: Graph) -> str:
