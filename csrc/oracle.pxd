@@ -35,7 +35,7 @@ cdef inline int load(Oracle* oracle, int length, int nodes, const Edge* edges, i
     cdef GoldNode* gold
     oracle.nodes.clear()
     oracle.remotes.clear()
-    oracle.gold_number.clear()
+    oracle.gold_number.resize(nodes)
     for number in range(nodes):
         oracle.nodes.push_back(GoldNode(-1, -1, 0, 0, -1, number, -1, -1, number == length))
     gold = oracle.nodes.data()
@@ -80,7 +80,7 @@ cdef inline int load(Oracle* oracle, int length, int nodes, const Edge* edges, i
 
     for number in range(length + 1):
         gold[number].built_as = number
-        oracle.gold_number.push_back(number)
+        oracle.gold_number[number] = number
     return True
 
 
@@ -138,7 +138,7 @@ cdef inline bint stack_has_work(Oracle* oracle, const State* state) noexcept nog
     return False
 
 
-cdef inline Action next_action(Oracle* oracle, const State* state, const vector[Label]& labels) except * nogil:
+cdef inline Action next_action(Oracle* oracle, const State* state, const vector[Label]& labels) noexcept nogil:
     """Choose an action, which the caller must then apply."""
     cdef int s0 = oracle.gold_number[state.stack.back()]
     cdef GoldNode* top = &oracle.nodes[s0]
@@ -161,7 +161,7 @@ cdef inline Action next_action(Oracle* oracle, const State* state, const vector[
             return Action(RIGHT_REMOTE, labels[label])
         if awaits_parent(top) and oracle.nodes[top.parent].built_as < 0:
             oracle.nodes[top.parent].built_as = state.nodes.size()
-            oracle.gold_number.push_back(top.parent)
+            oracle.gold_number[state.nodes.size()] = top.parent
             return Action(NODE_REDUCE_SHIFT if last_edge else NODE, labels[take_primary(oracle, s0)])
         if stack_has_work(oracle, state):
             return unlabelled(SWAP)
