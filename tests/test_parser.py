@@ -10,6 +10,7 @@ import pytest
 from support import ROOT, run_with_ucca, shape
 
 from tupa_fast import Parser, TupaError, broken_rules, evaluate
+from tupa_fast.passages import split_passage
 from tupa_fast.runtime.model import BUNDLED_MODEL, Model
 from tupa_fast.text.segment import from_line
 
@@ -94,6 +95,14 @@ def test_a_passage_is_its_sentences_under_one_root(parser):
     assert str(whole) == " ".join(str(parser.parse(sentence)) for sentence in sentences)
     assert str(parser.parse(whole.tokens)) == str(whole)
     assert broken_rules(whole) == []
+
+
+def test_a_short_quotation_is_parsed_whole():
+    def parts(text):
+        return [len(part.tokens) for part in split_passage(from_line("", text, None))]
+
+    assert parts('She said: "Go home. It is late." He left.') == [12, 3]
+    assert parts('She said: "' + "Go home. " * 40 + 'Now."')[:2] == [7, 3]
 
 
 def test_offsets_point_into_the_text_that_was_given(parser):

@@ -30,6 +30,10 @@ def test_units_know_their_place():
     assert remote.child not in remote.parent.walk()
 
 
+def test_text_leaves_out_stops_at_the_ends():
+    assert [unit.text for unit in graph_of("[H , [A Kim , Lee] .] !").root.children] == ["Kim , Lee", "!"]
+
+
 def test_a_very_deep_graph_needs_no_recursion():
     graph = graph_of("[H " * 3000 + "go" + "]" * 3000)
     assert len(graph.units) == 3001

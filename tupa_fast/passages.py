@@ -8,14 +8,27 @@ from collections.abc import Sequence
 import numpy as np
 
 from tupa_fast.graph import ORDINARY, Graph, Sentence
+from tupa_fast.text.segment import quotations
+
+# Quoted speech of several sentences is one participant of "she said", so it is parsed whole.
+_LONGEST_WHOLE_QUOTATION = 100
 
 
 def split_passage(passage: Sentence) -> list[Sentence]:
     if not passage.breaks:
         return [passage]
+    quoted = {
+        place
+        for start, end in quotations(passage)
+        if end - start <= _LONGEST_WHOLE_QUOTATION
+        for place in range(start + 1, end + 1)
+    }
+    cuts = [place for place in passage.breaks if place not in quoted]
+    if not cuts:
+        return [passage]
     return [
         Sentence(passage.id, passage.tokens[start:end], passage.punctuation[start:end])
-        for start, end in itertools.pairwise([0, *passage.breaks, len(passage.tokens)])
+        for start, end in itertools.pairwise([0, *cuts, len(passage.tokens)])
     ]
 
 

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from tupa_fast.errors import TupaError
 from tupa_fast.graph import IMPLICIT, LINK, LINKAGE, PUNCTUATION, REMOTE, Graph, Label
 
+_STOPS = ".,;:!?…"
+
 
 @dataclass(frozen=True, slots=True)
 class Edge:
@@ -75,9 +77,14 @@ class Unit:
 
     @property
     def text(self) -> str:
-        """The tokens, with a space wherever the source has anything between two of them."""
+        """The tokens, with a space wherever the source has anything between two of them.
+
+        Stops and commas at either end are left out: where they hang in a graph means nothing.
+        """
+        positions = self.positions
+        said = [place for place, position in enumerate(positions) if self.graph.tokens[position].strip(_STOPS)]
         parts, last_end = [], None
-        for position in self.positions:
+        for position in positions[said[0] : said[-1] + 1] if said else positions:
             start, end = self.graph.offsets[position]
             parts.append(("" if last_end in (None, start) else " ") + self.graph.tokens[position])
             last_end = end

@@ -19,6 +19,7 @@ from tupa_fast.text.tokens import is_punctuation, token_offsets
 
 _ODD_SPACE = re.compile(r"[^\S ]|[\x00-\x1f\x7f-\x9f\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
 _STOPS = frozenset((".", "!", "?", "...", "…", "。", "！", "？", "؟", "।"))
+_CLOSING_QUOTE = {'"': '"', "“": "”", "„": "“", "«": "»", "»": "«", "``": "''"}
 _SENTENCES_PER_PASSAGE = 1000
 
 
@@ -130,7 +131,7 @@ def _find_breaks(sentence: Sentence, lang: str | None) -> list[int]:
     tokens, paragraphs = sentence.tokens, sentence.paragraphs or ()
     breaks = {place for place in range(1, len(paragraphs)) if paragraphs[place] != paragraphs[place - 1]}
     if not _STOPS.isdisjoint(tokens[:-2]):
-        text, token_at = _as_written(tokens, breaks)
+        text, token_at = _as_written(sentence)
         plain = _plain(text)
         breaks.update(
             token_at[start] for start in sentence_starts(plain, pick_language(plain, lang)) if start in token_at
@@ -138,19 +139,28 @@ def _find_breaks(sentence: Sentence, lang: str | None) -> list[int]:
     return sorted(breaks)
 
 
-def _as_written(tokens: Sequence[str], paragraph_starts: set[int]) -> tuple[str, dict[int, int]]:
+def _as_written(sentence: Sentence) -> tuple[str, dict[int, int]]:
     """Tokens with their stops and closing quotes set tight again, and the token at each offset."""
+    closing = {end for _, end in quotations(sentence)}
     parts: list[str] = []
     token_at, length = {}, 0
-    open_quote = None
-    for place, token in enumerate(tokens):
-        if place in paragraph_starts:
-            open_quote = None
-        closes = (open_quote, token) in (('"', '"'), ("»", "«"), ("«", "»"), ("„", "“"), ("“", "”"))
-        if closes or token in ('"', "»", "«", "„", "“"):
-            open_quote = None if closes else token
-        gap = "" if closes or token in _STOPS or not parts else " "
+    for place, token in enumerate(sentence.tokens):
+        gap = "" if place in closing or token in _STOPS or not parts else " "
         token_at[length + len(gap)] = place
         parts.append(gap + token)
         length += len(parts[-1])
     return "".join(parts), token_at
+
+
+def quotations(sentence: Sentence) -> Iterator[tuple[int, int]]:
+    """The places of the two marks of each outermost quotation. None spans paragraphs."""
+    tokens, paragraphs = sentence.tokens, sentence.paragraphs
+    start = None
+    for place, token in enumerate(tokens):
+        if start is not None and paragraphs and paragraphs[place] != paragraphs[start]:
+            start = None
+        if start is None:
+            start = place if token in _CLOSING_QUOTE else None
+        elif token == _CLOSING_QUOTE[tokens[start]]:
+            yield start, place
+            start = None
