@@ -104,13 +104,13 @@ class NormalisedGraph:
         return unit
 
     def _delete(self, unit: Node) -> None:
-        """Remove a unit, and the ancestors that this leaves childless."""
-        while unit is not self.root and self.units.get(unit.id[1]) is unit:
+        """Remove a unit, and the ancestors that this leaves childless, short of the root."""
+        while self.units.get(unit.id[1]) is unit:
             primary = unit.primary_edge()
             for edge in {*unit.outgoing, *unit.incoming}:
                 edge.remove()
             del self.units[unit.id[1]]
-            if primary is None or primary.parent.outgoing:
+            if primary is None or primary.parent.outgoing or primary.parent is self.root:
                 return
             unit = primary.parent
 
