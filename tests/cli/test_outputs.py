@@ -161,9 +161,10 @@ def test_killed_at_random_a_run_resumes_to_the_same_output(output, cli):
                 time.sleep(0.005)
             time.sleep(generator.uniform(0, 1.3) if kills else 0.2)
             process.kill()
-        if journal.exists():
-            kills += 1
-            assert cli("validate", output).status == 1
+        if not journal.exists():  # it ended before the kill
+            break
+        kills += 1
+        assert cli("validate", output).status == 1
     assert kills
     assert cli(*LINES, "-o", output, "--resume").status == 0
     assert contents(output) == contents(f"whole-{output}")
