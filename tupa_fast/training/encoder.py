@@ -82,6 +82,13 @@ class Encoder(nn.Module):
         self.dropout = nn.Dropout(0.0)
         self.layers = nn.ModuleList(Layer(size) for _ in range(size.layers))
 
+    def freeze(self, layers: int, pieces: bool) -> None:
+        """Freezing the lowest layers freezes all below them too, so that the backward pass ends there."""
+        self.requires_grad_(not layers)
+        self.layers[layers:].requires_grad_(True)
+        if pieces:
+            self.pieces.requires_grad_(False)
+
     def forward(self, windows: Windows) -> Tensor:
         """-> [tokens, width]"""
         device = self.piece_gates.device

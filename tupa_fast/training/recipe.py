@@ -53,6 +53,7 @@ class Stage(_Table):
     encoder_rate: PositiveFloat = 2e-4
     head_rate: PositiveFloat = 2e-3
     train_embeddings: bool = False
+    frozen_layers: NonNegativeInt = 0
     warmup: Share = 0.06
     dropout: Share = 0.1
     word_dropout: Share = 0.05

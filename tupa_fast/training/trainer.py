@@ -132,7 +132,7 @@ class Trainer:
         batches = self.corpus.batches(stage, random.Random(seed))
         self.network.train()
         self.network.set_dropout(stage.dropout)
-        self.network.encoder.pieces.requires_grad_(stage.train_embeddings)
+        self.network.encoder.freeze(stage.frozen_layers, pieces=not stage.train_embeddings)
         loss, tokens = 0.0, 0
         started = saved = time.monotonic()
         with tqdm(
