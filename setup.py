@@ -1,19 +1,38 @@
-"""Builds the Cython core. The rest of the metadata is in pyproject.toml."""
+"""Builds the Cython modules, and picks ONNX Runtime's build. The rest of the metadata is in pyproject.toml."""
 
+import os
 from pathlib import Path
 
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
+MODULES = {
+    "core": "tupa_fast._core",
+    "metric": "tupa_fast.scoring._metric",
+    "mrp_writer": "tupa_fast.formats._mrp_writer",
+    "xml_reader": "tupa_fast.formats._xml_reader",
+    "xml_writer": "tupa_fast.formats._xml_writer",
+}
+REQUIREMENTS = [
+    "h5py>=3.10",
+    "numpy>=1.26",
+    "regex>=2024.4.16",
+    "sentencex>=1.0.32,<2",
+    "tokenizers>=0.20,<0.24",  # later releases change the loading API
+    "tqdm>=4.66",
+]
+# An extra can only add packages, and ONNX Runtime's two builds overwrite each other's files.
+CUDA = ["onnxruntime-gpu[cuda,cudnn]>=1.22", "onnx>=1.17"]
+CPU = ["onnxruntime>=1.22"]
+
 setup(
+    install_requires=REQUIREMENTS + (CUDA if os.environ.get("TUPA_FAST_CUDA") == "1" else CPU),
     ext_modules=cythonize(
         [
             Extension(
-                "tupa_fast._core",
-                ["csrc/core.pyx"],
-                language="c++",
-                depends=sorted(map(str, Path("csrc").glob("*.pxd"))),
+                module, [f"csrc/{source}.pyx"], language="c++", depends=sorted(map(str, Path("csrc").glob("*.pxd")))
             )
+            for source, module in MODULES.items()
         ],
         include_path=["csrc"],
         build_dir="build",
@@ -23,5 +42,5 @@ setup(
             "wraparound": False,
             "cdivision": True,
         },
-    )
+    ),
 )

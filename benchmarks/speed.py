@@ -1,194 +1,225 @@
 """Speed and memory of tupa-fast, beside its peers, in one run on the same text. Linux only.
 
-    python benchmarks/speed.py TEXT GOLD [--tupa PYTHON MODEL] [--spacy PIPELINE]
+    python benchmarks/speed.py TEXT GOLD [--tupa PYTHON MODEL] [--spacy PIPELINE] [--ucca FOLDER]
 
 TEXT holds en.txt, de.txt and fr.txt, compressed or not, with a sentence per line. GOLD is a folder
-of UCCA XML. The exit status is 1 if the English rate on one core is below the target.
+of English UCCA XML. A peer that is not given is left out. The exit status is 1 if a target is missed.
 """
 
 from __future__ import annotations
 
 import argparse
-import collections
-import dataclasses
-import functools
-import itertools
+import json
 import os
-import statistics
-import subprocess
+import shutil
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+
+from inside import compare_with_matrix_rate, time_api, time_stages
+from matplotlib.figure import Figure
+from measure import (
+    COMMAND,
+    CORES,
+    HEADING,
+    count_tokens,
+    print_row,
+    read_lines,
+    run,
+    time_lines,
+    time_training,
+    time_tupa,
+)
 
 from tupa_fast import Parser, evaluate, read_graphs
-from tupa_fast.batching import by_tokens
-from tupa_fast.formats.sources import Source
-from tupa_fast.parser import DEFAULT_BATCH_SIZE
 from tupa_fast.runtime.model import BUNDLED_MODEL, Model
 from tupa_fast.text.language import LANGUAGES
-from tupa_fast.text.segment import from_line
 
-T = TypeVar("T")
-
-TARGET_TOKENS_PER_SECOND = 6_000
 LINES = 12_000
-STAGE_LINES = 2_000  # about what the parser sorts together
-TUPA_LINES = 150
-COMMAND = (sys.executable, "-m", "tupa_fast")
+LINES_FOR_OTHER_MODELS = 400
+UCCA_FILES, TUPA_TRAINING_FILES = 300, 50
+TUPA_PUBLISHED_F1 = 73.5  # on en-wiki test
 SPACY = """
 import sys, spacy
 nlp = spacy.load(sys.argv[1], enable=["tok2vec", "parser"])
 for doc in nlp.pipe(line.strip() for line in open(sys.argv[2], encoding="utf-8")): pass
 """
-CORES = sorted(os.sched_getaffinity(0))
+UCCA = """
+import pathlib, sys
+sys.path.insert(0, sys.argv[1])
+from ucca import convert, evaluation
+for path in pathlib.Path(sys.argv[3]).iterdir():
+    passage = convert.file2passage(str(path))
+    if sys.argv[2] == "evaluate": evaluation.evaluate(passage, convert.file2passage(str(path)))
+    else: convert.passage2file(passage, f"{sys.argv[4]}/{path.name}")
+"""
+# Each is our rate, the rate that it is held against, and the least ratio.
+TARGETS = [
+    ("en", "TUPA", 100),
+    ("en", "spaCy", 0.5),
+    ("de", "en", 0.8),
+    ("fr", "en", 0.8),
+    ("XML", "en", 0.8),
+    ("two cores", "en", 1.7),
+    ("evaluate", "ucca evaluate", 100),
+    ("convert", "ucca convert", 100),
+    ("training", "TUPA training", 20),
+]
 
 
-class Run(NamedTuple):
-    seconds: float
-    megabytes: float
+def parse_lines(model: Path, output: Path) -> Callable[[Path], Sequence[object]]:
+    return lambda path: (
+        *COMMAND,
+        "parse",
+        path,
+        "--from",
+        "lines",
+        "--device",
+        "cpu",
+        "-m",
+        model,
+        "-o",
+        output,
+        "--force",
+    )
 
 
-def run(*command: object, cores: int = 1) -> Run:
-    """A whole process on so many cores, with its own peak memory."""
-    environment = os.environ | {"OMP_NUM_THREADS": str(cores), "SPACY_MODEL": "en_core_web_sm"}
-    with tempfile.NamedTemporaryFile("r") as peak:
-        # GNU time stands between, since a child's peak would otherwise start from this process's.
-        pinned = ["time", "-f", "%M", "-o", peak.name, "taskset", "-c", ",".join(map(str, CORES[:cores]))]
-        started = time.perf_counter()
-        subprocess.run([*pinned, *map(str, command)], env=environment, check=True, capture_output=True)
-        return Run(time.perf_counter() - started, int(peak.read()) * 1024 / 1e6)
-
-
-def count_tokens(lines: Sequence[str]) -> int:
-    return sum(len(from_line("", line, None).tokens) for line in lines)
-
-
-def time_lines(
-    title: str,
-    command: Callable[[Path], Sequence[object]],
-    lines: Sequence[str],
-    scratch: Path,
-    cores: int = 1,
-    gap: str = "\n",
+def time_files(
+    title: str, command: Callable[[Path, Path], Sequence[object]], files: Sequence[Path], scratch: Path
 ) -> float:
-    """Print a row. The time for a single line counts as start-up, and is taken off the rest."""
-    (scratch / "one.txt").write_text(lines[0] + "\n", "utf-8")
-    (scratch / "all.txt").write_text(gap.join(lines) + "\n", "utf-8")
-    start_up = min(run(*command(scratch / "one.txt"), cores=cores).seconds for _ in range(3))
-    whole = run(*command(scratch / "all.txt"), cores=cores)
-    return print_row(title, count_tokens(lines), start_up, whole)
+    """Print a row for a command that takes a folder of XML and an empty one. A single file counts as start-up."""
+
+    def on(chosen: Sequence[Path]) -> Sequence[object]:
+        given, output = (Path(tempfile.mkdtemp(dir=scratch)) for _ in range(2))
+        for path in chosen:
+            shutil.copy(path, given)
+        os.sync()
+        return command(given, output)
+
+    start_up = min(run(*on(files[:1])).seconds for _ in range(2))
+    return print_row(title, sum(len(graph.tokens) for graph in read_graphs(files[1:])), start_up, run(*on(files)))
 
 
-def print_row(title: str, tokens: int, start_up: float, whole: Run) -> float:
-    rate = tokens / (whole.seconds - start_up)
-    print(f"| {title} | {tokens:,} | {rate:,.0f} | {start_up:.2f} s | {whole.megabytes:.0f} MB |", flush=True)
-    return rate
-
-
-def time_commands(texts: dict[str, list[str]], arguments: argparse.Namespace, scratch: Path) -> float:
-    def ours(path: Path) -> Sequence[object]:
-        return *COMMAND, "parse", path, "--from", "lines", "-m", arguments.model, "-o", scratch / "out.mrp", "--force"
-
-    print("| Command | Tokens | Tokens/s | Start-up | Peak memory |\n|---|--:|--:|--:|--:|")
+def time_parsing(texts: dict[str, list[str]], arguments: argparse.Namespace, scratch: Path) -> dict[str, float]:
+    ours, english = parse_lines(arguments.model, scratch / "out.mrp"), texts["en"]
     rates = {name: time_lines(f"Lines to MRP, {name}", ours, lines, scratch) for name, lines in texts.items()}
-    english = texts["en"]
-    time_lines(f"Lines to MRP, en, {len(CORES)} cores", ours, english, scratch, len(CORES))
-
-    run(*COMMAND, "convert", scratch / "out.mrp", "-o", scratch / "in")
-    on_xml = (*COMMAND, "parse", "-m", arguments.model, "-o", scratch / "xml", "--force")
-    start_up = run(*on_xml, next((scratch / "in").iterdir())).seconds
-    print_row("XML files to XML files, en", count_tokens(english), start_up, run(*on_xml, scratch / "in"))
-
-    peers = {}
+    if len(CORES) > 1:
+        rates["two cores"] = time_lines("Lines to MRP, en, two cores", ours, english, scratch, CORES[:2])
+        # Two processes that share nothing show how well the machine's cores scale.
+        commands = [parse_lines(arguments.model, scratch / f"{core}.mrp") for core in CORES[:2]]
+        start_up = run(*ours(scratch / "one.txt")).seconds
+        with ThreadPoolExecutor() as pool:
+            both = pool.map(lambda command, core: run(*command(scratch / "all.txt"), cores=[core]), commands, CORES)
+            print_row("The same, as two processes", 2 * count_tokens(english), start_up, max(both))
+    (scratch / "en.txt").write_text("\n".join(english), "utf-8")
+    run(*COMMAND, "parse", scratch / "en.txt", "--from", "lines", "-o", scratch / "xml", cores=CORES)
+    rates["XML"] = time_files(
+        "XML files to XML files, en",
+        lambda given, output: (*COMMAND, "parse", given, "--device", "cpu", "-m", arguments.model, "-o", output),
+        sorted((scratch / "xml").iterdir()),
+        scratch,
+    )
     if arguments.spacy:
-        peers["spaCy"] = time_lines(
-            "spaCy's small parser, en",
-            lambda path: (sys.executable, "-c", SPACY, arguments.spacy, path),
-            english,
-            scratch,
-        )
+        spacy = (sys.executable, "-c", SPACY, arguments.spacy)
+        rates["spaCy"] = time_lines("spaCy's small parser, en", lambda path: (*spacy, path), english, scratch)
     if arguments.tupa:
-        python, model = arguments.tupa
-        peers["TUPA"] = time_lines(
-            "TUPA, en",
-            lambda path: (python, "-m", "tupa", path, "-m", model, "-o", scratch / "tupa"),
-            english[:TUPA_LINES],
+        rates["TUPA"] = time_tupa(arguments.tupa[0], arguments.tupa[1], english, scratch)
+    return rates
+
+
+def time_tools(arguments: argparse.Namespace, scratch: Path) -> dict[str, float]:
+    """They read the parser's XML from `time_parsing`, of which there is enough to time."""
+    files = sorted((scratch / "xml").iterdir())
+    commands: dict[str, tuple[str, Callable[[Path, Path], Sequence[object]]]] = {
+        "evaluate": ("`evaluate`, XML files", lambda given, _: (*COMMAND, "evaluate", given, given)),
+        "convert": (
+            "`convert`, XML files to XML files",
+            lambda given, output: (*COMMAND, "convert", given, "-o", output),
+        ),
+        "to MRP": (
+            "`convert`, XML files to MRP",
+            lambda given, output: (*COMMAND, "convert", given, "-o", output / "a.mrp"),
+        ),
+        "validate": ("`validate`, XML files", lambda given, _: (*COMMAND, "validate", given)),
+    }
+    rates = {name: time_files(title, command, files, scratch) for name, (title, command) in commands.items()}
+    time_files(
+        "`draw`, XML files",
+        lambda given, output: (*COMMAND, "draw", given, "-o", output / "a.html"),
+        files[:1000],
+        scratch,
+    )
+    if arguments.ucca:
+        ucca = (sys.executable, "-c", UCCA, arguments.ucca)
+        few = files[:UCCA_FILES]
+        rates["ucca evaluate"] = time_files(
+            "ucca, scoring XML files", lambda *both: (*ucca, "evaluate", *both), few, scratch
+        )
+        rates["ucca convert"] = time_files(
+            "ucca, XML files to XML files", lambda *both: (*ucca, "copy", *both), few, scratch
+        )
+    return rates
+
+
+def time_learning(arguments: argparse.Namespace, scratch: Path) -> dict[str, float]:
+    gold = sorted(arguments.gold.glob("*.xml"))
+    recipe = f"""
+        start = {json.dumps(str(arguments.model.absolute()))}
+        dev = [{json.dumps(str(gold[0].absolute()))}]
+        [[stage]]
+        train = [{json.dumps(str(arguments.gold.absolute()))}]
+        epochs = 2
+        train_embeddings = true
+    """
+    rates = {"training": time_training("`train`, the bundled architecture", recipe, scratch)}
+    if arguments.tupa:
+        (scratch / "vectors.txt").write_text(f"1 300\nthe{' 0.1' * 300}\n")
+        tupa = (arguments.tupa[0], "-m", "tupa", "-I", 1, "--word-vectors", scratch / "vectors.txt")
+        rates["TUPA training"] = time_files(
+            "TUPA, training",
+            lambda given, output: (*tupa, "-t", given, "-m", output / "m"),
+            gold[:TUPA_TRAINING_FILES],
             scratch,
-            gap="\n\n",
         )
-    print()
-    for name in ("TUPA", "spaCy"):
-        print(
-            f"Against {name}: {rates['en'] / peers[name]:.2f} times as fast" if name in peers else f"{name}: not given"
+    return rates
+
+
+def plot_models(rates: dict[str, float], lines: Sequence[str], arguments: argparse.Namespace, scratch: Path) -> None:
+    gold = list(read_graphs(arguments.gold))
+    speeds = {arguments.model: rates["en"]}
+    for model in arguments.compare:
+        command = parse_lines(model, scratch / "out.mrp")
+        speeds[model] = time_lines(f"Lines to MRP, en, {model.stem}", command, lines[:LINES_FOR_OTHER_MODELS], scratch)
+    points = {
+        model.stem: (
+            speed,
+            100 * evaluate(Parser(model).parse_many(graph.sentence for graph in gold), gold).labeled.average.f1,
         )
-    return rates["en"]
+        for model, speed in speeds.items()
+    }
+    if "TUPA" in rates:
+        points["TUPA (published F1)"] = rates["TUPA"], TUPA_PUBLISHED_F1
+    print("\n| Model | Tokens/s | F1 |\n|---|--:|--:|")
+    figure = Figure((6, 3.5), layout="constrained")
+    axes = figure.subplots()
+    for name, point in points.items():
+        print(f"| {name} | {point[0]:,.0f} | {point[1]:.1f} |")
+        axes.scatter(*point, label=name)
+    axes.set(xscale="log", xlabel="Tokens/s on one core", ylabel="Labeled F1")
+    axes.legend(loc="lower right")
+    figure.savefig(arguments.plot, metadata={"Date": None})
 
 
-def time_stages(lines: Sequence[str], model: Model) -> None:
-    seconds: collections.defaultdict[str, float] = collections.defaultdict(float)
-
-    def timed(stage: str, function: Callable[..., T], *inputs: object) -> T:
-        started = time.perf_counter()
-        result = function(*inputs)
-        seconds[stage] += time.perf_counter() - started
-        return result
-
-    for start in range(0, len(lines), STAGE_LINES):
-        chunk = [
-            timed("Sentences and tokens", from_line, "", line, None) for line in lines[start : start + STAGE_LINES]
-        ]
-        for batch in by_tokens(chunk, DEFAULT_BATCH_SIZE):
-            vectors = timed("Encoder", model.encode, timed("Word pieces", model.speller.windows, batch))
-            score = functools.partial(timed, "Step network", timed("Slot table", model.scorer, vectors))
-            for graph in timed("States, masks and features", model.system.decode, batch, score):
-                timed("Writing MRP", graph.to_mrp)
-    seconds["States, masks and features"] -= seconds["Step network"]
-    tokens = count_tokens(lines)
-    print("\n| Stage | µs per token | Share |\n|---|--:|--:|")
-    for stage, spent in seconds.items():
-        print(f"| {stage} | {1e6 * spent / tokens:.1f} | {spent / sum(seconds.values()):.0%} |")
-
-
-def time_api(lines: Sequence[str], gold_folder: Path, model_path: Path) -> Iterator[tuple[str, str]]:
-    def seconds(function: Callable[..., object], *inputs: object) -> float:
-        started = time.perf_counter()
-        function(*inputs)
-        return time.perf_counter() - started
-
-    parser = Parser(model_path, threads=1)
-    middling = [line for line in lines if count_tokens([line]) == 25]
-    yield (
-        "`parse` on 25 tokens, median",
-        f"{1e3 * statistics.median(seconds(parser.parse, line) for line in middling):.1f} ms",
-    )
-    words = [
-        token for line in lines[:4000] for token in from_line("", line, None).tokens if token.isalnum() or token == ","
-    ]
-    for length in (10, 100, 1000):
-        cut = [words[start : start + length] for start in range(0, len(words), length)]
-        yield (
-            f"`parse_many` on {length}-token sentences",
-            f"{len(words) / seconds(list, parser.parse_many(cut)):,.0f} tokens/s",
-        )
-
-    gold = list(read_graphs(gold_folder))
-    tokens = sum(len(graph.tokens) for graph in gold)
-    guessed = list(parser.parse_many(graph.sentence for graph in gold))
-    yield "`read_graphs` on gold XML", f"{tokens / seconds(list, read_graphs(gold_folder)):,.0f} tokens/s"
-    yield "`evaluate`", f"{tokens / seconds(evaluate, guessed, gold):,.0f} tokens/s"
-    for method in ("to_xml", "to_brackets", "to_svg"):
-        fresh = [dataclasses.replace(graph) for graph in guessed]
-        yield f"`{method}`", f"{tokens / seconds(list, (getattr(graph, method)() for graph in fresh)):,.0f} tokens/s"
-    system = Model(model_path).system
-    batches = list(by_tokens(gold, DEFAULT_BATCH_SIZE))
-    steps = sum(len(system.trace(batch).actions) for batch in batches)
-    yield (
-        "Oracle, masks and features",
-        f"{steps / sum(seconds(system.trace, batch) for batch in batches):,.0f} actions/s",
-    )
+def meets_targets(rates: dict[str, float]) -> bool:
+    print("\n| Rate | Against | Ratio | Target |\n|---|---|--:|--:|")
+    met = True
+    for ours, theirs, least in TARGETS:
+        ratio = rates[ours] / rates[theirs] if {ours, theirs} <= rates.keys() else None
+        print(f"| {ours} | {theirs} | {'not run' if ratio is None else f'{ratio:.2f}'} | {least} |")
+        met &= ratio is None or ratio >= least
+    return met
 
 
 def main() -> int:
@@ -196,24 +227,32 @@ def main() -> int:
     parser.add_argument("text", type=Path)
     parser.add_argument("gold", type=Path)
     parser.add_argument("-m", "--model", type=Path, default=BUNDLED_MODEL)
+    parser.add_argument("--compare", type=Path, nargs="*", default=[], metavar="MODEL", help="more models for the plot")
+    parser.add_argument("--plot", type=Path, default=Path("speed.svg"), help="of F1 against speed (default: speed.svg)")
     parser.add_argument(
         "--tupa", nargs=2, metavar=("PYTHON", "MODEL"), help="a Python that has TUPA, and a model of it"
     )
     parser.add_argument("--spacy", metavar="PIPELINE", help="en_core_web_sm, by name or folder")
+    parser.add_argument("--ucca", metavar="FOLDER", help="where `pip install --no-deps --target` put ucca 1.1.5")
     arguments = parser.parse_args()
-    sources = {name: Source(min(arguments.text.glob(f"{name}.txt*")), "lines") for name in LANGUAGES}
-    texts = {
-        name: [line.text.strip() for line in itertools.islice(file.lines(), LINES)] for name, file in sources.items()
-    }
+    texts = {name: read_lines(arguments.text, name, LINES) for name in LANGUAGES}
 
-    with tempfile.TemporaryDirectory() as scratch:
-        rate = time_commands(texts, arguments, Path(scratch))
+    print(HEADING)
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        rates = (
+            time_parsing(texts, arguments, scratch) | time_tools(arguments, scratch) | time_learning(arguments, scratch)
+        )
+        plot_models(rates, texts["en"], arguments, scratch)
+    met = meets_targets(rates)
+
     os.sched_setaffinity(0, CORES[:1])
-    time_stages(texts["en"], Model(arguments.model))
+    stages, positions = time_stages(texts["en"][: LINES // 2], Model(arguments.model))
+    compare_with_matrix_rate(arguments.model, positions, stages.seconds["Encoder"])
     print("\n| Python API | |\n|---|--:|")
     for title, result in time_api(texts["en"], arguments.gold, arguments.model):
         print(f"| {title} | {result} |")
-    return int(rate < TARGET_TOKENS_PER_SECOND)
+    return int(not met)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@
 from libc.stdint cimport uint8_t
 from libcpp.vector cimport vector
 
+from graph cimport PRIMARY, REMOTE
 from rules cimport unlabelled
 from state cimport *
 

@@ -5,10 +5,8 @@ from libcpp.algorithm cimport sort
 from libcpp.pair cimport pair
 from libcpp.vector cimport vector
 
+from graph cimport ORDINARY, PRIMARY, PUNCTUATION, REMOTE
 from state cimport *
-
-cdef enum UnitKind:
-    ORDINARY, PUNCTUATION
 
 ctypedef pair[pair[int, int], int] Place
 

@@ -132,6 +132,11 @@ cdef inline int count_actions(const vector[Label]& labels) noexcept nogil:
     return NODE + (MOVES - NODE) * labels.size()
 
 
+cdef inline long long most_joins(long long tokens, long long sentences) noexcept nogil:
+    """The most primary edges that valid actions can build: one into each token and each unit."""
+    return (1 + UNITS_PER_TOKEN) * tokens + SPARE * sentences
+
+
 cdef inline int action_number(const vector[Label]& labels, Action action) noexcept nogil:
     if action.move < NODE:
         return action.move

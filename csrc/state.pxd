@@ -5,6 +5,7 @@
 # that unit. A missing node, token or edge is -1.
 
 from libc.stdint cimport uint8_t, uint32_t
+from libc.string cimport memset
 from libcpp.vector cimport vector
 
 ctypedef uint32_t Categories
@@ -33,11 +34,10 @@ cdef enum Move:
     NODE_REDUCE_SHIFT, RIGHT_EDGE_REDUCE
     MOVES
 
-cdef enum EdgeKind:
-    PRIMARY, REMOTE, LINKAGE
-
 cdef enum:
     HISTORY = 3
+    MAX_CATEGORIES = 32
+    MAX_COUNT = 255
     NO_RANK = 1 << 30
 
 cdef struct Label:
@@ -60,10 +60,12 @@ cdef struct Node:
     int parent, label  # of the primary edge
     int latest_remote
     int first, last, head, head_rank, size  # of the tokens below
-    int children, latest_child, height
+    int children, latest_child, left_child, right_child, height
     int chain  # units in a row, from this one down, that have a single child
     bint is_punctuation
     Categories incoming, remote_incoming, outgoing, remote_outgoing, first_outgoing, latest_outgoing
+    uint8_t out_edges[MAX_CATEGORIES]  # by category, primary and remote
+    int row, wave  # of its latest join, which core.pyx keeps
     int visited
 
 cdef struct State:
@@ -74,6 +76,8 @@ cdef struct State:
     vector[int] stack
     vector[int] buffer  # its front is the last element
     Action history[HISTORY]
+    vector[uint8_t] taken  # how often, by action number
+    int attached  # the child of the primary edge that the last action built
     int steps, swaps
     int swap_runs  # since the graph last grew or a node was reduced
     bint finished
@@ -83,13 +87,10 @@ cdef struct State:
 
 cdef inline int add_node(State* state) except -1 nogil:
     cdef Node node
-    node.parent = node.label = node.latest_remote = node.latest_child = -1
+    memset(&node, 0, sizeof(Node))
+    node.parent = node.label = node.latest_remote = node.latest_child = node.left_child = node.right_child = -1
     node.first = node.last = node.head = -1
     node.head_rank = NO_RANK
-    node.size = node.children = node.height = node.chain = node.visited = 0
-    node.incoming = node.remote_incoming = node.outgoing = node.remote_outgoing = 0
-    node.first_outgoing = node.latest_outgoing = 0
-    node.is_punctuation = False
     state.nodes.push_back(node)
     return state.nodes.size() - 1
 
@@ -116,6 +117,18 @@ cdef inline int from_end(const vector[int]& items, int depth) noexcept nogil:
     return items[items.size() - 1 - depth] if depth < <int>items.size() else -1
 
 
+cdef inline void tally(uint8_t* counter) noexcept nogil:
+    counter[0] += counter[0] < MAX_COUNT
+
+
+cdef inline void count_categories(Categories categories, uint8_t* counters) noexcept nogil:
+    while categories:
+        if categories & 1:
+            tally(counters)
+        categories >>= 1
+        counters += 1
+
+
 cdef inline int attach(State* state, int parent, int child, Label label) noexcept nogil:
     # Units are built bottom-up: `parent` has no parent yet, so no ancestor needs updating.
     cdef Node* above = &state.nodes[parent]
@@ -126,11 +139,16 @@ cdef inline int attach(State* state, int parent, int child, Label label) noexcep
     if above.children == 0:
         above.first_outgoing = label.categories
         above.first = below.first
+    if below.first <= above.first:
+        above.left_child = child
+    if below.last > above.last:
+        above.right_child = child
     above.chain = below.chain + 1 if above.children == 0 else 0
     above.children += 1
     above.latest_child = child
     above.latest_outgoing = label.categories
     above.outgoing |= label.categories
+    count_categories(label.categories, above.out_edges)
     above.first = min(above.first, below.first)
     above.last = max(above.last, below.last)
     above.size += below.size
@@ -138,6 +156,7 @@ cdef inline int attach(State* state, int parent, int child, Label label) noexcep
     if label.head_rank < above.head_rank:
         above.head = below.head
         above.head_rank = label.head_rank
+    state.attached = child
     return 0
 
 
@@ -146,6 +165,7 @@ cdef inline int attach_remote(State* state, int parent, int child, Label label) 
     state.nodes[child].latest_remote = state.remotes.size() - 1
     state.nodes[child].remote_incoming |= label.categories
     state.nodes[parent].remote_outgoing |= label.categories
+    count_categories(label.categories, state.nodes[parent].out_edges)
     return 0
 
 
@@ -165,6 +185,7 @@ cdef inline int apply(State* state, Action action) except -1 nogil:
     cdef Move move = action.move
     cdef int age
 
+    state.attached = -1
     if move == NODE or move == NODE_REDUCE_SHIFT:
         state.buffer.push_back(add_node(state))
         attach(state, state.buffer.back(), s0, action.label)

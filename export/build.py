@@ -16,7 +16,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tupa_fast.parser import available_cores
+from tupa_fast.hardware import available_cores
 
 RECIPES = Path(__file__).parent / "recipes"
 CORPORA = ("en-wiki", "de-20k", "fr-20k")

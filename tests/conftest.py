@@ -8,6 +8,8 @@ from support import SHARED
 from tupa_fast import Parser, read_graphs
 from tupa_fast.cli import main
 
+pytest_plugins = ["tiny"]
+
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():

@@ -13,13 +13,13 @@ import pytest
 from tupa_fast import Graph
 from tupa_fast.graph import IMPLICIT, LINKAGE, ORDINARY, PRIMARY, PUNCTUATION, REMOTE, TERMINAL
 from tupa_fast.text.segment import from_tokens
-from tupa_fast.training.recipe import DEFAULT_FLAGS, DEFAULT_SLOTS
-from tupa_fast.transitions import RESERVED_LABELS, TransitionSystem
+from tupa_fast.training.layouts import DEFAULT
+from tupa_fast.transitions import RESERVED_LABELS, TransitionSystem, greedy
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
 COMMAND = [sys.executable, "-m", "tupa_fast"]
-V1_SYSTEM = TransitionSystem([*RESERVED_LABELS, *map(tuple, "ACDEFLNPRS")], DEFAULT_SLOTS, DEFAULT_FLAGS)
+V1_SYSTEM = TransitionSystem([*RESERVED_LABELS, *map(tuple, "ACDEFLNPRS")], *DEFAULT)
 
 
 def graph_of(brackets, name="1"):
@@ -87,10 +87,10 @@ def random_parses(seed, lengths, system=V1_SYSTEM):
     taste = generator.normal(size=system.core.action_count) * generator.choice([0, 1, 3])
     taste[:3] += generator.normal(2, 2, 3)
 
-    def score(slots, flags):
-        return (taste + generator.normal(size=(len(slots), len(taste)))).astype(np.float32)
+    def score(states):
+        return (taste + generator.normal(size=(len(states.slots), len(taste)))).astype(np.float32)
 
-    return system.decode([random_sentence(generator, length) for length in lengths], score)
+    return system.decode([random_sentence(generator, length) for length in lengths], greedy(score))
 
 
 def ucca_folder(version):

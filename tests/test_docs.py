@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from support import ROOT, ucca_folder
 
+from tupa_fast import read_graphs
 from tupa_fast.training.recipe import read_recipe
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -38,9 +39,12 @@ def test_a_pages_examples_run(page, language, tmp_path):
     run([*interpreter, "\n".join(blocks(ROOT / page, language))], tmp_path)
 
 
-def test_the_example_recipe_is_valid(tmp_path):
-    (tmp_path / "recipe.toml").write_text(*blocks(ROOT / "docs/training.md", "toml"))
-    assert read_recipe(tmp_path / "recipe.toml").stage[0].epochs == 6
+def test_the_example_recipes_are_valid(tmp_path):
+    recipes = []
+    for block in blocks(ROOT / "docs/training.md", "toml"):
+        (tmp_path / "recipe.toml").write_text(block)
+        recipes.append(read_recipe(tmp_path / "recipe.toml"))
+    assert [recipe.start for recipe in recipes] == ["bundled", None]
 
 
 def test_scene_counts(tmp_path):
@@ -49,6 +53,18 @@ def test_scene_counts(tmp_path):
         "original: sentences 1, scenes 2 (opened, called)",
         "simplified: sentences 2, scenes 2 (opened, called)",
     ]
+
+
+def test_a_dask_cluster_gives_what_one_process_does(tmp_path, parser):
+    lines = [f"Kim saw {number} old ships and waved." if number % 50 else "" for number in range(300)]
+    (tmp_path / "in.txt").write_text("".join(f"{line}\n" for line in lines))
+    report = run(
+        [sys.executable, "examples/dask_cluster.py", "in.txt", "out", "--workers", "3", "--lines", "20"], tmp_path
+    )
+    graphs = list(read_graphs(tmp_path / "out"))
+    assert [graph.id for graph in graphs] == [str(number) for number in range(300)]
+    assert list(map(str, graphs)) == list(map(str, parser.parse_many(lines)))
+    assert re.fullmatch("15 parts from [23] processes\n", report)
 
 
 def test_who_did_what(tmp_path):

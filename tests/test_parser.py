@@ -13,6 +13,7 @@ from tupa_fast import Parser, TupaError, broken_rules, evaluate
 from tupa_fast.passages import split_passage
 from tupa_fast.runtime.model import BUNDLED_MODEL, Model
 from tupa_fast.text.segment import from_line
+from tupa_fast.transitions import greedy
 
 STORY = (ROOT / "examples/story.txt").read_text()
 
@@ -80,8 +81,8 @@ def test_scores_are_identical_to_the_bit_in_any_company(lines):
     sentences = [from_line("", line, None) for line in lines if line]
 
     def first_sentences_scores(batch):
-        rows, score = [], model.scorer(model.encode(model.speller.windows(batch)))
-        model.system.decode(batch, lambda slots, flags: rows.append(score(slots, flags)) or rows[-1])
+        rows, score = [], model.engine.scorer(model.engine.encode(model.reader.read(batch)), 0)
+        model.system.decode(batch, greedy(lambda states: rows.append(score(states)) or rows[-1]))
         return [scores[0] for scores in rows]
 
     for start in range(10):

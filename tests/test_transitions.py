@@ -7,7 +7,7 @@ from support import V1_SYSTEM, graph_of, random_parses, random_sentence, shape
 from tupa_fast import Graph, TupaError, _core, broken_rules
 from tupa_fast.graph import PRIMARY, REMOTE, TERMINAL
 from tupa_fast.text.segment import from_tokens
-from tupa_fast.transitions import RESERVED_LABELS, TransitionSystem, collect_labels
+from tupa_fast.transitions import RESERVED_LABELS, TransitionSystem, collect_labels, greedy
 
 LABELLED_MOVES = ("Node", "Left", "Right", "LeftRemote", "RightRemote", "NodeReduceShift", "RightReduce")
 ACTIONS = ["Shift", "Reduce", "Swap", "Finish"]
@@ -19,7 +19,7 @@ UNREACHABLE = {"107006", "114000", "142013", "143001", "848007"}
 
 def is_reachable(graph):
     trace = V1_SYSTEM.trace([graph])
-    return trace.valid[np.arange(len(trace.actions)), trace.actions].all()
+    return trace.states.valid[np.arange(len(trace.actions)), trace.actions].all()
 
 
 def test_the_oracle_rebuilds_every_gold_graph(gold):
@@ -50,10 +50,32 @@ def test_features_describe_the_state():
     )
     trace = system.trace([graph_of("[H [A [E the] [C old] [E one]] [P left]]")])
     step = [ACTIONS[action] for action in trace.actions].index("NodeReduceShift-A")
-    assert (trace.slots[step] // 4 - 1).tolist() == [0, 2, 1, 3]
-    assert (trace.slots[step] % 4).tolist() == [0, 1, 2, 3]
-    assert np.flatnonzero(trace.flags[step]).tolist() == [3, 8 + 1]
-    assert trace.slots[0, :3].tolist() == [0, 1, 2]  # the bare root has no tokens
+    assert (trace.states.slots[step] // 4 - 1).tolist() == [0, 2, 1, 3]
+    assert (trace.states.slots[step] % 4).tolist() == [0, 1, 2, 3]
+    assert np.flatnonzero(trace.states.flags[step]).tolist() == [3, 8 + 1]
+    assert trace.states.slots[0, :3].tolist() == [0, 1, 2]  # the bare root has no tokens
+
+
+def test_the_papers_features_describe_the_state():
+    slots = ["s0.form", "s0.left_child.form", "s0.right_child.form", "s1.form"]
+    flags = [
+        "s0.unit",
+        "s1.left_parent.out_edges",
+        "s1.right_parent.out_edges",
+        "action_ratio",
+        "node_ratio",
+        "action_counts",
+    ]
+    system = TransitionSystem(V1_SYSTEM.labels, slots, flags)
+    trace = system.trace([graph_of("[H [A Kim] [P came]] [H [A* Kim] [P ate] [A pie]]")])
+    step = [ACTIONS[action] for action in trace.actions].index("LeftRemote-A") + 1  # with the second scene over Kim
+    assert (trace.states.slots[step] // 4 - 1).tolist() == [-1, 2, 3, 0]
+    unit, left, right, action_ratio, node_ratio, counts, _ = np.split(
+        trace.states.flags[step], np.cumsum(system.core.flag_widths)
+    )
+    assert (unit, action_ratio, node_ratio) == (1, 16 * step // 4, 16 * 3 // 4)
+    assert (sorted(left[left > 0]), sorted(right[right > 0])) == ([1, 1], [1, 2])
+    assert counts.tolist() == np.bincount(trace.actions[:step], minlength=len(ACTIONS)).tolist()
 
 
 def random_graph(generator):
@@ -96,14 +118,14 @@ def test_no_scores_make_decoding_more_than_linear(favourite, length):
     liking = np.array([100.0 * (name.split("-")[0] == favourite) + 2 * (name in ("Shift", "Swap")) for name in ACTIONS])
     steps = 0
 
-    def score(slots, flags):
+    def score(states):
         nonlocal steps
         steps += 1
         assert steps <= 22 * length + 28
         scores = np.full(len(liking), np.nan) if favourite == "nan" else liking + generator.normal(size=len(liking))
         return scores[None].astype(np.float32)
 
-    (graph,) = V1_SYSTEM.decode([random_sentence(generator, length)], score)
+    (graph,) = V1_SYSTEM.decode([random_sentence(generator, length)], greedy(score))
     assert broken_rules(graph) == []
 
 
@@ -129,7 +151,9 @@ def test_labels_come_from_the_data_with_h_first():
         V1_SYSTEM.trace([graph])
 
 
-@pytest.mark.parametrize("name", ["s0.colour", "t0.first", "s-1.first", "s0.kind", ""])
+@pytest.mark.parametrize(
+    "name", ["s0.colour", "t0.first", "s-1.first", "s0.kind", "", "s0.uncle.form", "t0.left_child.token"]
+)
 def test_an_unknown_slot_is_refused(name):
     with pytest.raises(TupaError, match="unknown feature"):
         TransitionSystem(RESERVED_LABELS, [name], ["link"])
@@ -140,10 +164,13 @@ def test_the_core_checks_what_it_is_handed():
         with pytest.raises(ValueError, match="add up"):
             _core.Batch(V1_SYSTEM.core, np.array(lengths, np.int32), b"\0\0")
     batch = _core.Batch(V1_SYSTEM.core, np.array([2], np.int32), b"\0\0")
-    batch.observe()
+    valid = batch.observe()[3]
     for size in [(2, len(ACTIONS)), (1, 3)]:
         with pytest.raises(ValueError, match="a score for each"):
-            batch.advance(np.zeros(size, np.float32))
+            _core.best_actions(np.zeros(size, np.float32), valid)
+    for actions in ([0, 0], [-1], [len(ACTIONS)], [ACTIONS.index("Reduce")]):
+        with pytest.raises(ValueError, match="action"):
+            batch.advance(np.array(actions))
     with pytest.raises(ValueError, match="one gold graph"):
         batch.follow_oracle(np.zeros((1, 4), np.int32), np.array([5], np.int32), np.array([1], np.int32))
     with pytest.raises(TupaError, match="unknown feature"):

@@ -3,21 +3,36 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+_Rows = tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.uint8], NDArray[np.bool_], NDArray[np.int32]]
+
 class OracleError(ValueError): ...
+
+def best_actions(scores: NDArray[np.float32], valid: NDArray[np.bool_]) -> NDArray[np.int64]: ...
 
 class System:
     slot_count: int
+    node_count: int
     flag_count: int
     action_count: int
+    has_counts: bool
+    flag_widths: list[int]
+    flag_scales: list[float]
     def __init__(
-        self, categories: Sequence[int], head_ranks: Sequence[int], slots: Sequence[str], flags: Sequence[str]
+        self,
+        categories: Sequence[int],
+        head_ranks: Sequence[int],
+        slots: Sequence[str],
+        nodes: Sequence[str],
+        flags: Sequence[str],
     ) -> None: ...
+    @staticmethod
+    def most_joins(tokens: int, sentences: int) -> int: ...
 
 class Batch:
     def __init__(self, system: System, lengths: NDArray[np.int32], punctuation: bytes) -> None: ...
-    def observe(self) -> tuple[NDArray[np.int32], NDArray[np.uint8], NDArray[np.bool_]]: ...
-    def advance(self, scores: NDArray[np.float32]) -> None: ...
+    def observe(self) -> _Rows: ...
+    def advance(self, actions: NDArray[np.int64]) -> None: ...
     def follow_oracle(
         self, edges: NDArray[np.int32], edge_counts: NDArray[np.int32], unit_counts: NDArray[np.int32]
-    ) -> tuple[NDArray[np.int32], NDArray[np.uint8], NDArray[np.bool_], NDArray[np.int32]]: ...
+    ) -> tuple[_Rows, NDArray[np.int32]]: ...
     def graphs(self) -> list[tuple[NDArray[np.int32], bytes]]: ...

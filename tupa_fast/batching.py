@@ -35,5 +35,12 @@ def by_tokens(items: Iterable[Tokenised], budget: int) -> Iterator[list[Tokenise
     return fill(sorted(items, key=_length), _length, budget)
 
 
+def decoding_batches(items: Iterable[Tokenised], budget: int) -> Iterator[list[Tokenised]]:
+    """As `by_tokens`, but up to four times as large where that gives long sentences company at each step."""
+    return fill(
+        sorted(items, key=_length), lambda item: min(_length(item), max(budget // 8, _length(item) // 4, 1)), budget
+    )
+
+
 def _length(item: _HasTokens) -> int:
     return len(item.tokens)

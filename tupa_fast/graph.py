@@ -5,27 +5,34 @@ from __future__ import annotations
 import functools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Final
+from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 if TYPE_CHECKING:
-    from xml.etree.ElementTree import Element
-
     from tupa_fast.units import Edge, Unit
 
 Label = tuple[str, ...]
 """An edge's categories, in order. Nearly always there is one."""
 
-Remarks = Mapping[str | int, Sequence["Element"]]
-"""What an XML file said of a node (by ID) or an edge (by number) beyond the graph itself."""
+Remarks = Mapping[str | int, str]
+"""What an XML file said of a node (by ID) or an edge (by number) beyond the graph itself, as lines of XML."""
 
 TERMINAL: Final[Label] = ("Terminal",)
 
 # Kinds of edge and of unit. The core uses the same numbers.
 PRIMARY, REMOTE, LINKAGE = range(3)
 ORDINARY, PUNCTUATION, IMPLICIT, LINK = range(4)
+
+
+class Syntax(NamedTuple):
+    """A dependency parse, which only models that read stored vectors use."""
+
+    heads: Sequence[int]
+    """From each token to its head: -1 is the token before it, and 0 means that it has none."""
+    tags: Sequence[tuple[str, ...]]
+    """Each token's part of speech, dependency type and entity type, each possibly empty."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +53,19 @@ class Sentence:
     breaks: Sequence[int] | None = None
     """The tokens that start a second or later sentence, once that is known."""
     remarks: Remarks | None = None
+    syntax: Syntax | None = None
+    row: int | None = None
+    """Its first token's row in the vector stores, once it has been looked up."""
+
+    def part(self, start: int, end: int) -> Sentence:
+        """Some of the tokens, with what a model reads of them."""
+        return Sentence(
+            self.id,
+            self.tokens[start:end],
+            self.punctuation[start:end],
+            syntax=self.syntax and Syntax(self.syntax.heads[start:end], self.syntax.tags[start:end]),
+            row=None if self.row is None else self.row + start,
+        )
 
     def anchored(self) -> tuple[str, Sequence[tuple[int, int]]]:
         """The text and offsets. Tokens that came without a text are joined by spaces."""

@@ -26,10 +26,7 @@ def split_passage(passage: Sentence) -> list[Sentence]:
     cuts = [place for place in passage.breaks if place not in quoted]
     if not cuts:
         return [passage]
-    return [
-        Sentence(passage.id, passage.tokens[start:end], passage.punctuation[start:end])
-        for start, end in itertools.pairwise([0, *cuts, len(passage.tokens)])
-    ]
+    return list(itertools.starmap(passage.part, itertools.pairwise([0, *cuts, len(passage.tokens)])))
 
 
 def join_graphs(passage: Sentence, graphs: Sequence[Graph]) -> Graph:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,18 +16,45 @@ RULE_CATEGORIES = ("Terminal", "U", "H", "G", "L", "F", "R", "N", "P", "S")
 RESERVED_LABELS: tuple[Label, ...] = (TERMINAL, ("U",), ("H",), ("G",))
 HEAD_PRIORITY = ("C", "N", "H", "P", "S", "A", "D", "T", "E", "R", "F", "L", "G", "Terminal")
 MAX_CATEGORIES = 32
+FINISH, UNLABELLED_ACTIONS = 3, 4
 
-Scorer = Callable[[NDArray[np.int32], NDArray[np.uint8]], NDArray[np.float32]]
-"""From the slots and flags of some states to a score for each state and action."""
+
+class Observation(NamedTuple):
+    """What a network sees of some states. All but `joins` have a row per state."""
+
+    slots: NDArray[np.int32]
+    nodes: NDArray[np.int32]
+    flags: NDArray[np.uint8]
+    valid: NDArray[np.bool_]
+    joins: NDArray[np.int32]
+    """The primary edges built since the last observation: new row, parent's row, child's row, label, wave."""
 
 
 class Trace(NamedTuple):
-    """The oracle's path through some graphs, with a row per step."""
+    """The oracle's path through some graphs, one after the other."""
 
-    slots: NDArray[np.int32]
-    flags: NDArray[np.uint8]
-    valid: NDArray[np.bool_]
+    states: Observation
     actions: NDArray[np.int32]
+
+    def allowed(self) -> NDArray[np.bool_]:
+        """The valid actions, and the oracle's even in the few gold graphs where it breaks a rule."""
+        allowed = self.states.valid.copy()
+        allowed[np.arange(len(allowed)), self.actions] = True
+        return allowed
+
+    def ends(self) -> NDArray[np.int64]:
+        """The row after each graph's last."""
+        return np.flatnonzero(self.actions == FINISH) + 1
+
+
+Scorer = Callable[[Observation], NDArray[np.float32]]
+"""Gives a score for each state and action."""
+Policy = Callable[[Observation], NDArray[np.int64]]
+"""Gives a valid action for each state."""
+
+
+def greedy(score: Scorer) -> Policy:
+    return lambda states: _core.best_actions(score(states), states.valid)
 
 
 def collect_labels(graphs: Iterable[Graph]) -> tuple[Label, ...]:
@@ -50,10 +77,13 @@ def _as_predicted(label: Label) -> Label:
 class TransitionSystem:
     """A label set and a feature layout, which together fix a network's inputs and outputs."""
 
-    def __init__(self, labels: Sequence[Label], slots: Sequence[str], flags: Sequence[str]) -> None:
-        self.labels = tuple(labels)
+    def __init__(
+        self, labels: Sequence[Label], slots: Sequence[str], flags: Sequence[str], nodes: Sequence[str] = ()
+    ) -> None:
+        self.labels = tuple(map(tuple, labels))
         self.slots = tuple(slots)
         self.flags = tuple(flags)
+        self.nodes = tuple(nodes)
         categories = list(dict.fromkeys([*RULE_CATEGORIES, *(c for label in labels for c in label)]))
         if len(categories) > MAX_CATEGORIES:
             raise TupaError(f"{len(categories)} edge categories; the limit is {MAX_CATEGORIES}")
@@ -63,20 +93,27 @@ class TransitionSystem:
                 [sum(1 << categories.index(c) for c in set(label)) for label in labels],
                 [min((ranks.get(c, len(ranks)) for c in label), default=0) for label in labels],
                 slots,
+                nodes,
                 flags,
             )
         except ValueError as error:
             raise TupaError(str(error)) from None
         self._label_numbers = {label: number for number, label in enumerate(self.labels)}
 
-    def decode(self, sentences: Sequence[Sentence], score: Scorer) -> list[Graph]:
-        """Parse greedily, with one call to `score` per step for all the sentences."""
+    def as_dict(self) -> dict[str, Any]:
+        return {"labels": self.labels, "slots": self.slots, "flags": self.flags, "nodes": self.nodes}
+
+    def most_joins(self, sentences: Sequence[Sentence]) -> int:
+        return self.core.most_joins(sum(len(sentence.tokens) for sentence in sentences), len(sentences))
+
+    def decode(self, sentences: Sequence[Sentence], policy: Policy) -> list[Graph]:
+        """Parse, with one call to `policy` per step for all the sentences."""
         batch = self._start(sentences)
         while True:
-            slots, flags, _ = batch.observe()
-            if not len(slots):
+            states = Observation(*batch.observe())
+            if not len(states.slots):
                 return self._graphs(batch, sentences)
-            batch.advance(score(slots, flags))
+            batch.advance(policy(states))
 
     def trace(self, graphs: Sequence[Graph]) -> Trace:
         """The states and actions that build the graphs, less their implicit units and linkage."""
@@ -104,10 +141,11 @@ class TransitionSystem:
         edge_counts = np.array([len(rows) for rows in edges], np.int32)
         unit_counts = np.array([len(graph.unit_kinds) for graph in graphs], np.int32)
         try:
-            return Trace(*batch.follow_oracle(np.concatenate(edges), edge_counts, unit_counts))
+            states, actions = batch.follow_oracle(np.concatenate(edges), edge_counts, unit_counts)
         except _core.OracleError as error:
             name = graphs[error.args[0]].id
             raise TupaError(f"graph {name} is not a tree over its tokens; `validate` says why") from None
+        return Trace(Observation(*states), actions)
 
     def _own_edges(self, graph: Graph) -> NDArray[np.int32]:
         edges: NDArray[np.int32] = graph.edges[graph.edges[:, 3] != LINKAGE]

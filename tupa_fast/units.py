@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from tupa_fast.errors import TupaError
 from tupa_fast.graph import IMPLICIT, LINK, LINKAGE, PUNCTUATION, REMOTE, Graph, Label
 
-_STOPS = ".,;:!?…"
+_STOPS_AND_COMMAS = ".,;:!?…"
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +82,9 @@ class Unit:
         Stops and commas at either end are left out: where they hang in a graph means nothing.
         """
         positions = self.positions
-        said = [place for place, position in enumerate(positions) if self.graph.tokens[position].strip(_STOPS)]
+        said = [
+            place for place, position in enumerate(positions) if self.graph.tokens[position].strip(_STOPS_AND_COMMAS)
+        ]
         parts, last_end = [], None
         for position in positions[said[0] : said[-1] + 1] if said else positions:
             start, end = self.graph.offsets[position]

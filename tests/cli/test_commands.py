@@ -120,14 +120,25 @@ def test_bad_options_get_one_line(arguments, cli):
 
 
 def test_help_has_examples_and_version_a_number(cli):
-    for command in ("parse", "evaluate", "convert", "validate", "draw", "train", "export"):
+    for command in ("parse", "evaluate", "convert", "validate", "draw", "embed", "train", "export"):
         assert f"  tupa-fast {command} " in cli(command, "--help").out
     assert cli("--version").out.startswith("tupa-fast 0.")
 
 
-def test_a_command_that_needs_the_train_extra_names_it(cli, monkeypatch):
-    monkeypatch.setitem(sys.modules, "torch", None)
-    assert "[train]" in cli("train", "recipe.toml", "-o", "run").refusal()
+@pytest.mark.parametrize(
+    ("missing", "extra", "arguments"),
+    [
+        ("torch", "train", ["train", "recipe.toml"]),
+        ("torch", "train", ["embed", "--embedder", "name"]),
+        ("spacy", "spacy", ["embed", "--embedder", "name", "--syntax", "name"]),
+    ],
+)
+def test_a_command_that_needs_an_extra_names_it(missing, extra, arguments, tmp_path):
+    code = f"import sys; sys.modules.update({missing}=None); from tupa_fast.cli import main; main()"
+    result = subprocess.run(
+        [sys.executable, "-c", code, *arguments, "-o", tmp_path / "out"], capture_output=True, text=True
+    )
+    assert f"pip install '.[{extra}]'" in result.stderr and result.stderr.count("\n") == 1
 
 
 def start(*arguments):

@@ -1,11 +1,13 @@
 import dataclasses
+import random
 from xml.etree import ElementTree
 
 import pytest
 from support import graph_of, random_parses, run_with_ucca, shape, write_folder
 
 from tupa_fast import TupaError, read_graphs
-from tupa_fast.formats.xml import parse_xml, read_graph, read_sentence
+from tupa_fast.formats._xml_reader import Reader
+from tupa_fast.formats.xml import parse_xml, plain_xml, read_graph, read_sentence
 
 GRAPH = graph_of("[H [A Zoë] [P+A came] [A ∅]] [L &] [H [A* Zoë] [P <left>]] .", 'a"b')
 
@@ -93,6 +95,45 @@ def test_input_may_be_bare_or_badly_annotated():
 def test_a_bad_document_is_refused_with_its_cause(damage, message):
     with pytest.raises(TupaError, match=message):
         reread(damage(GRAPH.to_xml()))
+
+
+def test_the_scanner_takes_only_what_expat_does_and_reads_it_alike(fuzz_rounds):
+    def outcome(reader):
+        try:
+            return read_graph(reader).to_xml()
+        except TupaError as error:
+            return str(error)
+
+    text = GRAPH.to_xml().replace("<attributes />", '<attributes a="&#233;&gt;" /><extra><b /></extra>', 3)
+    generator = random.Random(0)
+    scanned = 0
+    for _ in range(10 * fuzz_rounds):
+        place = generator.randrange(len(text))
+        piece = generator.choice(
+            [*"<>/&;#\"'= \n\t\0a0:.-x", "", "&#0;", "&#55296;", "&#1114112;", ' a="1"', "<a>", "</a>", "<a/>"]
+        )
+        document = text[:place] + piece + text[place + generator.choice([0, 1, 1, 9, 9999]) :]
+        reader = Reader(document.encode(), vouched=False)
+        if reader.is_plain:
+            scanned += 1
+            assert plain_or_message(outcome(reader)) == plain_or_message(
+                outcome(Reader(plain_xml(document), vouched=True))
+            )
+    assert fuzz_rounds < scanned < 9 * fuzz_rounds
+
+
+def plain_or_message(text):
+    return plain_xml(text) if text.startswith("<root") else text
+
+
+def test_xml_in_any_other_form_reads_the_same():
+    text = GRAPH.to_xml()
+    for other in (
+        '<?xml version="1.0"?>\n<!-- note -->' + text,
+        text.replace("&#235;", "ë").replace('type="FN"', "type = 'FN'"),
+        text.replace("&#235;", "&#xEB;").replace("</node>", "text<![CDATA[<]]></node>"),
+    ):
+        assert reread(other).to_xml() == text
 
 
 def test_a_character_that_xml_cannot_hold_is_refused():

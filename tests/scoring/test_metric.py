@@ -1,6 +1,7 @@
 import dataclasses
 import random
 
+import numpy as np
 import pytest
 from support import graph_of, run_with_ucca, write_folder
 
@@ -75,6 +76,20 @@ def test_perturbed_graphs_count_as_in_ucca(gold, corpora, tmp_path):
 )
 def test_worked_examples(guess, truth, counts):
     assert evaluate([graph_of(guess)], [graph_of(truth)]).labeled.primary == Counts(*counts)
+
+
+def test_an_edge_with_h_as_its_second_category_is_wrapped_once():
+    graph = graph_of("[H [P said] [A+H [P go]]]")
+    assert evaluate([graph], [graph]).labeled.primary == Counts(3, 3, 3)
+
+
+def test_compiled_code_checks_a_graph_made_by_hand():
+    graph = graph_of("[H [P go]]")
+    for row in ([0, 1, 0, 0], [1, 9, 0, 0], [1, -1, 0, 0], [9, 0, 0, 0], [1, 2, 9, 0]):
+        bad = dataclasses.replace(graph, edges=np.array([row], np.int32))
+        for use in (Graph.to_xml, Graph.to_mrp, lambda bad: evaluate([bad], [graph])):
+            with pytest.raises(ValueError, match="does not exist"):
+                use(bad)
 
 
 def test_a_spurious_edge_counts_against_its_category():

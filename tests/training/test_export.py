@@ -10,6 +10,7 @@ from tupa_fast.runtime.model import Model
 from tupa_fast.text.segment import from_tokens
 from tupa_fast.training.checkpoint import BEST, load_checkpoint
 from tupa_fast.training.export import export
+from tupa_fast.transitions import greedy
 
 
 def test_a_tiny_model_overfits_through_train_export_and_parse(cli, tiny, tiny_run, tiny_graphs):
@@ -28,17 +29,18 @@ def test_onnx_and_pytorch_choose_the_same_actions(quantised, tiny_run, tiny_grap
         words = [token for sentence in sentences for token in sentence.tokens] + ["Ωmega", "antidisestablishment"]
         generator = np.random.default_rng(0)
         sentences += [from_tokens("new", generator.choice(words, length).tolist()) for length in (1, 3, 22, 23, 90)]
-    onnx_scores = model.scorer(model.encode(model.speller.windows(sentences)))
+    windows = network.reader.read(sentences)
+    onnx_scores = model.engine.scorer(model.engine.encode(model.reader.read(sentences)), 0)
     with torch.no_grad():
-        table = network.table(network.speller.windows(sentences))
+        memory = network.start(windows, 0)
 
-        def both(slots, flags):
-            scores = onnx_scores(slots, flags)
-            np.testing.assert_allclose(scores, network.score(table, slots, flags), atol=1.5 if quantised else 2e-3)
+        def both(states):
+            scores = onnx_scores(states)
+            np.testing.assert_allclose(scores, network.score(memory, states), atol=1.5 if quantised else 2e-3)
             return scores
 
-        graphs = model.system.decode(sentences, both)
-    assert list(map(shape, graphs)) == list(map(shape, network.parse(sentences)))
+        graphs = model.system.decode(sentences, greedy(both))
+    assert list(map(shape, graphs)) == list(map(shape, network.parse(sentences, windows)))
 
 
 def test_export_refuses_what_it_should(cli, tiny_run, tmp_path):

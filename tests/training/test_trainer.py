@@ -1,16 +1,21 @@
 import random
+import resource
+import subprocess
+import time
 
+import h5py
 import pytest
 import torch
 import transformers
-from support import ROOT, V1_SYSTEM, graph_of
+from support import COMMAND, ROOT, V1_SYSTEM, graph_of
 
 from tupa_fast import TupaError
 from tupa_fast.text.segment import from_tokens
 from tupa_fast.training import alter, trainer
 from tupa_fast.training.checkpoint import LATEST, load_checkpoint
 from tupa_fast.training.pretrained import load_pretrained
-from tupa_fast.training.recipe import EncoderRecipe, read_recipe
+from tupa_fast.training.recipe import EncoderRecipe, Stage, read_recipe
+from tupa_fast.training.schedule import Progress
 from tupa_fast.vectors.pieces import word_pieces
 
 CPU = torch.device("cpu")
@@ -40,6 +45,47 @@ def test_a_resumed_run_ends_with_the_same_weights(tiny, write_recipe, tmp_path, 
         trainer.Trainer(recipe.model_copy(update={"seed": 2}), tiny, tmp_path / "broken", CPU, resume=True)
 
 
+def test_killed_at_random_or_short_of_disk_a_run_resumes_to_the_same_weights(cli, tiny, write_recipe, tmp_path):
+    arguments = [
+        "train",
+        write_recipe(tmp_path / "recipe.toml", epochs=7),
+        "--data",
+        tiny,
+        "--threads",
+        "1",
+        "--resume",
+    ]
+    assert cli(*arguments, "-o", "whole").status == 0
+    command = [*COMMAND, *map(str, arguments), "-o", "run"]
+    generator = random.Random(0)
+    for _ in range(2):
+        with subprocess.Popen(command, stderr=subprocess.PIPE) as process:
+            assert b"epoch" in process.stderr.readline()
+            time.sleep(generator.uniform(0, 0.1))
+            process.kill()
+        assert "training has not ended" in cli("export", "run", "-o", "model").refusal()
+    full = subprocess.run(
+        command,
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000)),
+    )
+    assert full.returncode == 1 and full.stderr.endswith(".pt: File too large\n") and full.stderr.count("\n") == 1
+    assert cli(*arguments, "-o", "run").status == 0
+    weights = [load_checkpoint(tmp_path / name / LATEST)[0].state_dict() for name in ("whole", "run")]
+    torch.testing.assert_close(*weights, rtol=0, atol=0)
+
+
+def test_a_plateau_halves_the_rate_and_ends_the_stage():
+    stage, progress, rates = Stage(train=["gold"], epochs=99, schedule="plateau"), Progress(), []
+    for score in (0.5, 0.4, 0.6, 0.6, 0.5, 0.5, 0.5, 0.5):
+        assert progress.stage == 0
+        rates.append(progress.rate(stage, 10))
+        progress.end_epoch(stage, score)
+    assert rates == [1, 1, 1, 1, 1, 0.5, 0.5, 0.25]
+    assert (progress.stage, progress.rate(stage, 10), progress.best_epoch) == (1, 1, 4)
+
+
 def test_the_command_reports_dev_f1_and_guards_its_run(cli, tiny, write_recipe, tmp_path):
     command = ["train", write_recipe(tmp_path / "recipe.toml", epochs=1), "--data", tiny, "-o", "run"]
     assert "stage 1, epoch 1: loss" in (report := cli(*command).err) and "dev F1 gold" in report
@@ -56,6 +102,10 @@ def test_the_command_reports_dev_f1_and_guards_its_run(cli, tiny, write_recipe, 
         ("[network]", "[network", "not TOML"),
         ("width = 48", 'slots = ["s0.colour"]', "unknown feature 's0.colour'"),
         ("window = 24", "layers = 9", "fewer layers"),
+        ("dev =", 'start = "bundled"\ndev =', "toml: give exactly one of"),
+        ("dev =", "ensemble = 2\ndev =", "needs [vectors]"),
+        ("width = 48", 'features = "ful"', "network.features: input should be"),
+        ("width = 48", "features = [1]", "network.features: input should be"),
     ],
 )
 def test_a_bad_recipe_gets_one_line(old, new, message, cli, tiny, write_recipe, tmp_path):
@@ -75,9 +125,9 @@ def test_our_encoder_computes_what_the_pretrained_one_does(tiny):
     sentences = [from_tokens("", ["Kim", "gave", "it", "up", "."]), from_tokens("", ["Lee"])]
     theirs = transformers.AutoModel.from_pretrained(tiny / "encoder").eval()
     expected = []
-    for windows in (speller.windows([sentence]) for sentence in sentences):
+    for windows in (speller.read([sentence]) for sentence in sentences):
         expected.append(theirs(torch.as_tensor(windows.pieces.T).long()).last_hidden_state[0, windows.token_positions])
-    torch.testing.assert_close(encoder(speller.windows(sentences)), torch.cat(expected), atol=1e-4, rtol=0)
+    torch.testing.assert_close(encoder(speller.read(sentences)), torch.cat(expected), atol=1e-4, rtol=0)
 
 
 def test_a_pruned_vocabulary_still_spells_other_words(tiny):
@@ -94,3 +144,16 @@ def test_altered_graphs_keep_their_structure():
 
     assert altered(alter.bare_words) == "[H [A kim] [P came]] [H [A* kim] [P left]]"
     assert altered(alter.drop_final_stop) == "[H [A Kim] , [P Came]] [H [A* Kim] [P left]]"
+
+
+@pytest.mark.cuda
+def test_embed_and_train_run_on_a_gpu(cli, tiny, write_recipe, tmp_path):
+    for device in ("cuda", "cpu"):
+        assert (
+            cli("embed", tiny / "gold", "--embedder", tiny / "encoder", "-o", f"{device}.h5", "--device", device).status
+            == 0
+        )
+    with h5py.File("cuda.h5") as ours, h5py.File("cpu.h5") as cpus:
+        torch.testing.assert_close(ours["vectors"][...], cpus["vectors"][...], atol=0.1, rtol=0)
+    recipe = write_recipe(tmp_path / "recipe.toml")
+    assert "gold 100.0" in cli("train", recipe, "--data", tiny, "-o", "run", "--device", "cuda").err

@@ -21,7 +21,7 @@ def spelt(row):
 @pytest.mark.parametrize("pooled", [True, False])
 def test_every_token_gets_its_own_position_at_any_length(pooled):
     sentences = [from_tokens("", [str(7 * number) for number in range(length)]) for length in range(60)]
-    windows = speller(pooled).windows(sentences)
+    windows = speller(pooled).read(sentences)
     tokens = [token if pooled else token[0] for sentence in sentences for token in sentence.tokens]
     assert list(map(spelt, windows.pieces[windows.token_positions])) == tokens
     assert windows.lengths.max() == 16
@@ -29,12 +29,12 @@ def test_every_token_gets_its_own_position_at_any_length(pooled):
 
 
 def test_a_long_word_keeps_its_start_and_its_end():
-    assert spelt(speller(True).windows([from_tokens("", ["1234567"])]).pieces[1]) == "1267"
+    assert spelt(speller(True).read([from_tokens("", ["1234567"])]).pieces[1]) == "1267"
 
 
 def test_typography_does_not_reach_the_encoder():
     plain, fancy = (
-        speller(True).windows([from_tokens("", tokens)])
+        speller(True).read([from_tokens("", tokens)])
         for tokens in (['"', "é", "'s", '"', "(", '"'], ["“", "e\u0301", "’s", "''", "-LRB-", "``"])
     )
     np.testing.assert_equal(tuple(fancy), tuple(plain))

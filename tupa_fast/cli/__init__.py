@@ -8,12 +8,12 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from tupa_fast.cli import convert, draw, evaluate, export, parse, train, validate
+from tupa_fast.cli import convert, draw, embed, evaluate, export, parse, train, validate
 from tupa_fast.cli.options import say
 from tupa_fast.errors import TupaError
 
-_COMMANDS = (parse, evaluate, convert, validate, draw, train, export)
-_TRAIN_EXTRA = ("torch", "transformers", "onnx", "pydantic")
+_COMMANDS = (parse, evaluate, convert, validate, draw, embed, train, export)
+_EXTRAS = dict.fromkeys(("torch", "transformers", "onnx", "pydantic"), "train") | {"spacy": "spacy"}
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 
@@ -63,9 +63,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _INTERRUPTED
     except ModuleNotFoundError as error:
-        if error.name not in _TRAIN_EXTRA:
+        if error.name not in _EXTRAS:
             raise
-        say("tupa-fast: this command needs the train extra; in a clone, run: pip install '.[train]'")
+        extra = _EXTRAS[error.name]
+        say(f"tupa-fast: this command needs the {extra} extra; in a clone, run: pip install '.[{extra}]'")
     except (TupaError, OSError) as error:
         cause = str(error)
         if isinstance(error, OSError) and error.strerror:

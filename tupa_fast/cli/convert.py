@@ -10,17 +10,16 @@ from __future__ import annotations
 
 import argparse
 
-from tupa_fast.cli import job, options
+from tupa_fast.cli import graph_job, options
 from tupa_fast.formats.inputs import graph_records
 from tupa_fast.formats.sources import GRAPH_FORMATS
-from tupa_fast.graph import Graph
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_input(parser, GRAPH_FORMATS)
-    job.add_arguments(parser)
+    graph_job.add_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     sources = options.sources(arguments)
-    job.Job[Graph](arguments, sources).run(graph_records(sources), lambda record: record.read(), iter)
+    graph_job.GraphJob(arguments, sources).run(graph_records(sources), iter)

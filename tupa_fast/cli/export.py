@@ -1,4 +1,4 @@
-"""Export a run's best checkpoint as one model file.
+"""Export a run's best checkpoint, or its ensemble, as one model file.
 
 example:
   tupa-fast export run/ -o mine.tupa
@@ -18,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL.tupa")
     parser.add_argument("--float", action="store_true", help="keep 32-bit weights: four times as large, and slower")
     parser.add_argument("--unfinished", action="store_true", help="take the best so far from a run that has not ended")
+    parser.add_argument("--single", action="store_true", help="take the best checkpoint alone, not the ensemble")
     options.add_force(parser)
 
 
@@ -25,5 +26,5 @@ def run(arguments: argparse.Namespace) -> None:
     from tupa_fast.training.export import export
 
     Policy(arguments.folder.glob("*.pt"), arguments.force).check(arguments.output)
-    export(arguments.folder, arguments.output, quantised=not arguments.float, unfinished=arguments.unfinished)
+    export(arguments.folder, arguments.output, not arguments.float, arguments.unfinished, arguments.single)
     options.say(f"wrote {arguments.output} ({arguments.output.stat().st_size / 1e6:.1f} MB)")

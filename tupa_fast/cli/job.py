@@ -1,48 +1,39 @@
-"""The loop that `parse` and `convert` share: records in, graphs out, nothing lost or repeated."""
+"""The loop that `parse`, `convert` and `embed` share: records in, results out, nothing lost or repeated."""
 
 from __future__ import annotations
 
 import argparse
 import contextlib
 import hashlib
-import itertools
-import os
 import sys
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 from tqdm import tqdm
 
 from tupa_fast.cli import options
-from tupa_fast.cli.outputs import FileNames, FileOutput, FolderOutput, Output, Policy, StreamOutput
+from tupa_fast.cli.outputs import FolderOutput, Output, StreamOutput
 from tupa_fast.errors import TupaError
-from tupa_fast.formats.brackets import write_brackets
 from tupa_fast.formats.inputs import Record
-from tupa_fast.formats.mrp import write_mrp
-from tupa_fast.formats.sources import DECOMPRESSORS, EXTENSIONS, Source
-from tupa_fast.formats.xml import write_xml
-from tupa_fast.graph import Graph, Sentence
+from tupa_fast.formats.sources import Source
 
-Item = TypeVar("Item", Sentence, Graph)
 
-_WRITERS = {"brackets": write_brackets, "xml": write_xml, "mrp": write_mrp}
-_EXTENSION_OF = {"brackets": ".txt", "xml": ".xml", "mrp": ".mrp"}
-_OTHER_FILES = (".conllu", ".conll", ".svg", ".html", ".csv", ".tsv")
+class _Named(Protocol):
+    @property
+    def id(self) -> str: ...
+
+    @property
+    def tokens(self) -> Sequence[str]: ...
+
+
+Item = TypeVar("Item", bound=_Named)
+Result = TypeVar("Result", bound=_Named)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "-o", "--output", "--outdir", metavar="OUT", help="a file or a folder (default: standard output)"
-    )
-    parser.add_argument(
-        "--to",
-        choices=_EXTENSION_OF,
-        help="the output's format (default: by extension; xml for a folder; else brackets)",
-    )
-    parser.add_argument("-p", "--prefix", default="", help="put this before the name of each file in an output folder")
     existing = parser.add_mutually_exclusive_group()
     options.add_force(existing)
     existing.add_argument("--resume", action="store_true", help="go on with a run that was stopped or killed")
@@ -57,31 +48,49 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-q", "--quiet", action="store_true", help="show neither progress nor the closing line")
 
 
-class Job(Generic[Item]):
-    def __init__(
-        self,
-        arguments: argparse.Namespace,
-        sources: Sequence[Source],
-        settings: object = None,
-        model: Path | None = None,
-    ) -> None:
-        """`settings` and `model` are whatever else the results depend on."""
+def job_digest(sources: Sequence[Source], files: Iterable[Path], settings: Sequence[object]) -> str | None:
+    """What a resumed run must share with the first, or None if the input cannot be read twice."""
+    paths = [source.path for source in sources if source.path and source.path.is_file()]
+    if len(paths) < len(sources):
+        return None
+    described = [(source.stem, source.format, source.encoding) for source in sources]
+    digest = hashlib.sha256(ascii((described, *settings)).encode())
+    for path in (*paths, *files):
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()
+
+
+class Job(Generic[Result]):
+    """A subclass says how a result is written."""
+
+    noun: str
+
+    def __init__(self, arguments: argparse.Namespace, output: Output) -> None:
         self._arguments = arguments
-        self._format, self._output = _open_output(arguments, sources, settings, model)
-        self._unanswered: deque[tuple[int, Record[Item]]] = deque()
-        self._graphs = self._tokens = self._skipped = 0
+        self._output = output
+        self._results = self._tokens = self._skipped = 0
+
+    def _encode(self, result: Result) -> bytes:
+        raise NotImplementedError
+
+    def _admit(self, results: Iterator[Result]) -> Iterator[Result]:
+        return results
+
+    def _can_resume_after(self, result: Result) -> bool:
+        return True
 
     def run(
         self,
         records: Iterable[Record[Item]],
-        read: Callable[[Record[Item]], Item],
-        process: Callable[[Iterator[Item]], Iterator[Graph]],
+        process: Callable[[Iterator[Item]], Iterator[Result]],
+        prepare: Callable[[Item], Item] = lambda item: item,
         flush_each: bool = False,
     ) -> None:
-        """`process` gives one graph for each item, in order."""
+        """`prepare` may refuse an item. `process` gives one result for each of the others, in order."""
         started = time.perf_counter()
         try:
-            self._write_all(self._items(records, read), process, flush_each)
+            self._write_all(records, prepare, process, flush_each)
         except BaseException as error:
             self._output.close(error)
             raise
@@ -90,11 +99,16 @@ class Job(Generic[Item]):
             seconds = time.perf_counter() - started
             skipped = f"; skipped {_count(self._skipped, 'bad record')}" if self._skipped else ""
             options.say(
-                f"{_count(self._graphs, 'graph')}, {_count(self._tokens, 'token')} in {seconds:.2f} s "
+                f"{_count(self._results, self.noun)}, {_count(self._tokens, 'token')} in {seconds:.2f} s "
                 f"({self._tokens / seconds:,.0f} tokens/s){skipped}"
             )
 
-    def _items(self, records: Iterable[Record[Item]], read: Callable[[Record[Item]], Item]) -> Iterator[Item]:
+    def _items(
+        self,
+        records: Iterable[Record[Item]],
+        prepare: Callable[[Item], Item],
+        unanswered: deque[tuple[int, Record[Item]]],
+    ) -> Iterator[Item]:
         output, (shard, shards) = self._output, self._arguments.shard
         already_done = output.records_done
         for index, record in enumerate(records):
@@ -105,103 +119,48 @@ class Job(Generic[Item]):
                         output.reserve(record.read().id)
                 continue
             try:
-                item = read(record)
+                item = prepare(record.read())
             except TupaError as error:
                 self._reject(record, error)
                 if record.placeholder is None:
                     continue
-                item = record.placeholder
-            self._unanswered.append((index, record))
+                item = prepare(record.placeholder())
+            unanswered.append((index, record))
             yield item
 
     def _write_all(
-        self, items: Iterator[Item], process: Callable[[Iterator[Item]], Iterator[Graph]], flush_each: bool
+        self,
+        records: Iterable[Record[Item]],
+        prepare: Callable[[Item], Item],
+        process: Callable[[Iterator[Item]], Iterator[Result]],
+        flush_each: bool,
     ) -> None:
-        graphs = process(items)
-        if self._format == "xml" and not isinstance(self._output, FolderOutput):
-            graphs = _only(graphs)
-        write, ending = _WRITERS[self._format], "" if self._format == "xml" else "\n"
+        unanswered: deque[tuple[int, Record[Item]]] = deque()
         shares_terminal = isinstance(self._output, StreamOutput) and sys.stdout.isatty()
         is_hidden = self._arguments.quiet or flush_each or shares_terminal or not sys.stderr.isatty()
         with tqdm(unit=" tokens", unit_scale=True, leave=False, disable=is_hidden) as bar:
-            for graph in graphs:
-                index, record = self._unanswered.popleft()
+            for result in self._admit(process(self._items(records, prepare, unanswered))):
+                index, record = unanswered.popleft()
                 try:
-                    text = write(graph)
+                    contents = self._encode(result)
                 except TupaError as error:
                     self._reject(record, error)
                     if record.placeholder is None:
                         continue
-                    graph = next(process(iter([record.placeholder])))
-                    text = write(graph)
-                self._output.write(graph.id, (text + ending).encode())
-                self._output.mark_done(index + 1, flush_each)
-                self._graphs += 1
-                self._tokens += len(graph.tokens)
-                bar.update(len(graph.tokens))
+                    result = next(process(iter([prepare(record.placeholder())])))
+                    contents = self._encode(result)
+                self._output.write(result.id, contents)
+                if self._can_resume_after(result):
+                    self._output.mark_done(index + 1, flush_each)
+                self._results += 1
+                self._tokens += len(result.tokens)
+                bar.update(len(result.tokens))
 
     def _reject(self, record: Record[Item], error: TupaError) -> None:
         if not self._arguments.skip_bad:
-            raise TupaError(f"{record}: {error}") from None
+            raise TupaError(record.blame(error)) from None
         self._skipped += 1
-        options.say(f"tupa-fast: skipped {record}: {error}")
-
-
-def _only(graphs: Iterator[Graph]) -> Iterator[Graph]:
-    first = list(itertools.islice(graphs, 2))
-    if len(first) != 1:
-        found = "several; give a folder with -o, or use --to mrp" if first else "none"
-        raise TupaError(f"an XML file holds one passage, and the input has {found}")
-    return iter(first)
-
-
-def _open_output(
-    arguments: argparse.Namespace, sources: Sequence[Source], settings: object, model: Path | None
-) -> tuple[str, Output]:
-    """The output's format, and the output."""
-    if arguments.output == "":
-        raise TupaError("-o was given an empty name")
-    path = None if arguments.output in (None, "-") else Path(arguments.output)
-    if path is None or path.is_char_device() or path.is_fifo():
-        if arguments.resume or arguments.prefix:
-            raise TupaError(f"{'--resume' if arguments.resume else '--prefix'} needs an output; give it with -o")
-        return arguments.to or "brackets", StreamOutput(path.open("wb") if path else None)
-
-    format, is_folder = _choose_format(arguments.output, arguments.to)
-    inputs = [source.path for source in sources if source.path] + ([model] if model else [])
-    policy = Policy(inputs, arguments.force, arguments.resume)
-    job = None
-    if all(source.path and source.path.is_file() for source in sources):
-        described = [(source.stem, source.format, source.encoding) for source in sources]
-        job = _digest(inputs, (described, format, arguments.prefix, arguments.shard, settings))
-    if is_folder:
-        return format, FolderOutput(
-            path, job, policy, FileNames(arguments.prefix, _EXTENSION_OF[format]), arguments.shard
-        )
-    if arguments.prefix:
-        raise TupaError("--prefix is for the files of an output folder")
-    return format, FileOutput(path, job, policy)
-
-
-def _digest(files: Iterable[Path], settings: object) -> str:
-    digest = hashlib.sha256(ascii(settings).encode())
-    for path in files:
-        with path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()
-
-
-def _choose_format(output: str, chosen: str | None) -> tuple[str, bool]:
-    """The output's format, and whether it is a folder."""
-    path, extension = Path(output), Path(output).suffix.lower()
-    if path.is_dir() or output.endswith(("/", os.sep)):
-        return chosen or "xml", True
-    if extension in DECOMPRESSORS:
-        raise TupaError(f"{path}: output is not compressed; leave out -o and pipe it to a compressor")
-    if extension in _OTHER_FILES and not chosen:
-        raise TupaError(f"{path}: no output format has this extension; use --to {'|'.join(_EXTENSION_OF)}")
-    named = "brackets" if extension in (".txt", ".brackets") else EXTENSIONS.get(extension)
-    return chosen or named or "xml", not named and chosen in (None, "xml")
+        options.say(f"tupa-fast: skipped {record.blame(error)}")
 
 
 def _count(number: int, noun: str) -> str:

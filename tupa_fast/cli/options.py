@@ -9,7 +9,9 @@ import sys
 from collections.abc import Sequence
 
 from tupa_fast.formats.sources import Source, find_sources
+from tupa_fast.hardware import DEVICE_NAME
 from tupa_fast.terminal import printable
+from tupa_fast.text.language import LANGUAGES
 
 
 def say(message: str) -> None:
@@ -44,6 +46,17 @@ def add_force(parser: argparse.ArgumentParser | argparse._MutuallyExclusiveGroup
     parser.add_argument("--force", action="store_true", help="overwrite existing output")
 
 
+def add_language(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--lang", choices=LANGUAGES, help="the language, where the text's own words leave it in doubt")
+
+
+def add_device(parser: argparse.ArgumentParser, default: str = "a GPU if there is one") -> None:
+    parser.add_argument(
+        "--device", type=_device, default="auto", metavar="auto|cpu|cuda[:N]", help=f"default: {default}"
+    )
+    parser.add_argument("--threads", type=positive, metavar="N", help="default: one per available core")
+
+
 def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"expected a whole number above 0, not {text!r}")
@@ -55,6 +68,12 @@ def shard(text: str) -> tuple[int, int]:
     if not match or not 1 <= int(match[1]) <= int(match[2]):
         raise argparse.ArgumentTypeError(f"expected I/N with I from 1 to N, not {text!r}")
     return int(match[1]), int(match[2])
+
+
+def _device(name: str) -> str:
+    if not DEVICE_NAME.fullmatch(name):
+        raise argparse.ArgumentTypeError(f"expected auto, cpu, cuda or cuda:N, not {name!r}")
+    return name
 
 
 def _encoding(name: str) -> str:

@@ -108,16 +108,24 @@ class FileOutput(_Resumable):
             self._journal.close()
             error.add_note(f"the results so far are in {self._draft}")
             return
-        differs = (
-            self._path.exists() and not self._journal.may_replace and not filecmp.cmp(self._draft, self._path, False)
-        )
-        if error or differs:
-            self._draft.unlink()
-        else:
-            self._draft.replace(self._path)
+        differs = False
+        if not error:
+            result = self._finish()
+            differs = (
+                self._path.exists() and not self._journal.may_replace and not filecmp.cmp(result, self._path, False)
+            )
+            if differs:
+                result.unlink()
+            else:
+                result.replace(self._path)
+        self._draft.unlink(missing_ok=True)
         self._journal.remove()
-        if differs and not error:
+        if differs:
             raise _different(self._path)
+
+    def _finish(self) -> Path:
+        """The file that takes the output's place."""
+        return self._draft
 
     def _save(self) -> None:
         with blaming(self._draft):

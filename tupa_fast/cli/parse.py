@@ -10,47 +10,62 @@ examples:
 from __future__ import annotations
 
 import argparse
-import functools
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
-from tupa_fast.cli import job, options
+from tupa_fast.cli import graph_job, options
 from tupa_fast.formats.inputs import sentence_records
 from tupa_fast.formats.sources import INPUT_FORMATS
-from tupa_fast.graph import Sentence
-from tupa_fast.parser import DEFAULT_BATCH_SIZE, Parser
-from tupa_fast.runtime.model import BUNDLED_MODEL
-from tupa_fast.text.language import LANGUAGES
-from tupa_fast.text.segment import ready_to_parse
+from tupa_fast.graph import Graph, Sentence
+from tupa_fast.pipeline import CPU_BATCH_SIZE, GPU_BATCH_SIZE, Pipeline, Settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_input(parser, INPUT_FORMATS)
-    job.add_arguments(parser)
-    parser.add_argument("--lang", choices=LANGUAGES, help="the language, where the text's own words leave it in doubt")
+    graph_job.add_arguments(parser)
+    options.add_language(parser)
     parser.add_argument("-m", "--model", "--models", type=Path, help="a model file (default: the bundled one)")
+    parser.add_argument(
+        "--vectors",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="STORE.h5",
+        help="what `embed` made of the input, for a model that needs it; repeat it for several stores",
+    )
     parser.add_argument(
         "--batch",
         action=argparse.BooleanOptionalAction,
         help="read ahead for speed, or answer each line as it arrives (default: read ahead, except from a terminal)",
     )
     parser.add_argument(
-        "--batch-size", type=options.positive, default=DEFAULT_BATCH_SIZE, metavar="TOKENS", help="default: %(default)s"
+        "--batch-size",
+        type=options.positive,
+        metavar="TOKENS",
+        help=f"default: {CPU_BATCH_SIZE} on the CPU, {GPU_BATCH_SIZE} on a GPU",
     )
-    parser.add_argument("--threads", type=options.positive, metavar="N", help="default: one per available core")
-    parser.add_argument("--device", choices=("auto", "cpu"), default="auto", help="parsing runs on the CPU")
+    options.add_device(parser, "a GPU where one works and the input is large")
 
 
 def run(arguments: argparse.Namespace) -> None:
     sources = options.sources(arguments)
     has_stdin = any(source.path is None for source in sources)
     batch = not (has_stdin and os.isatty(0)) if arguments.batch is None else arguments.batch
-    line_by_line = has_stdin and not batch
-    lang = arguments.lang
-    parser = Parser(arguments.model, lang=lang, threads=arguments.threads, batch_size=arguments.batch_size)
-    job.Job[Sentence](arguments, sources, lang, arguments.model or BUNDLED_MODEL).run(
-        sentence_records(sources, lang, line_by_line),
-        lambda record: ready_to_parse(record.read(), lang),
-        parser.parse_many if batch else functools.partial(map, parser.parse),
-        flush_each=not batch,
+    pipeline = Pipeline(
+        Settings(
+            arguments.model,
+            arguments.vectors,
+            arguments.device,
+            arguments.lang,
+            arguments.threads,
+            arguments.batch_size,
+        )
     )
+
+    def one_by_one(sentences: Iterator[Sentence]) -> Iterator[Graph]:
+        return (next(pipeline.stream(iter([sentence]))) for sentence in sentences)
+
+    job = graph_job.GraphJob(arguments, sources, arguments.lang, pipeline.model_path, arguments.vectors)
+    records = sentence_records(sources, arguments.lang, line_by_line=has_stdin and not batch)
+    job.run(records, pipeline.stream if batch else one_by_one, pipeline.prepare, flush_each=not batch)

@@ -21,32 +21,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--data", type=Path, default=Path(), metavar="FOLDER", help="where the recipe's paths start (default: here)"
     )
-    parser.add_argument(
-        "--device", choices=("auto", "cpu", "cuda"), default="auto", help="default: a GPU if there is one"
-    )
-    parser.add_argument("--threads", type=options.positive, metavar="N", help="default: PyTorch's choice")
+    options.add_device(parser)
     existing = parser.add_mutually_exclusive_group()
     options.add_force(existing)
     existing.add_argument("--resume", action="store_true", help="go on from the run's latest checkpoint")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    import torch
-
+    from tupa_fast.embedding.precision import choose_device
     from tupa_fast.training.checkpoint import BEST, LATEST
     from tupa_fast.training.recipe import read_recipe
-    from tupa_fast.training.trainer import Trainer, choose_device
+    from tupa_fast.training.trainer import Trainer
 
     recipe = read_recipe(arguments.recipe)
     folder = arguments.output
     if not (arguments.force or arguments.resume) and any((folder / name).exists() for name in (BEST, LATEST)):
         raise TupaError(f"{folder} holds a run; use --resume to go on with it, or --force to start again")
-    if arguments.threads:
-        torch.set_num_threads(arguments.threads)
-    trainer = Trainer(recipe, arguments.data, folder, choose_device(arguments.device), arguments.resume)
+    trainer = Trainer(
+        recipe, arguments.data, folder, choose_device(arguments.device, arguments.threads), arguments.resume
+    )
+    measure = "F1" if recipe.choose_by == "f1" else "accuracy"
     for epoch in trainer.train(show_progress=sys.stderr.isatty()):
-        dev = ", ".join(f"{name} {100 * f1:.1f}" for name, f1 in epoch.dev_f1.items())
+        dev = ", ".join(f"{name} {100 * score:.1f}" for name, score in epoch.dev.items())
         options.say(
             f"stage {epoch.stage}, epoch {epoch.epoch}: loss {epoch.loss:.3f}, "
-            f"{epoch.tokens_per_second:,.0f} tokens/s, dev F1 {dev}{' (best)' * epoch.is_best}"
+            f"{epoch.tokens_per_second:,.0f} tokens/s, dev {measure} {dev}{' (best)' * epoch.is_best}"
         )

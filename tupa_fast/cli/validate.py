@@ -29,7 +29,7 @@ def run(arguments: argparse.Namespace) -> int:
         except TupaError as error:
             faults = [str(error)]
         for fault in faults:
-            print(printable(f"{record}: {fault}"))
+            print(printable(record.blame(fault)))
         graphs += 1
         invalid += bool(faults)
     options.say(f"{graphs - invalid:,} of {graphs:,} graphs are valid")

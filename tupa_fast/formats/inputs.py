@@ -13,7 +13,7 @@ from typing import Generic, TypeVar
 
 from tupa_fast.errors import TupaError
 from tupa_fast.formats import conllu, mrp, xml
-from tupa_fast.formats.sources import GRAPH_FORMATS, Source, find_sources
+from tupa_fast.formats.sources import GRAPH_FORMATS, LineError, Source, find_sources
 from tupa_fast.graph import Graph, Sentence
 from tupa_fast.limits import MAX_SENTENCE_TOKENS
 from tupa_fast.text.segment import Line, ProseSentence, from_line, from_prose, from_tokens
@@ -31,11 +31,12 @@ class Record(Generic[T]):
     source: Source
     line: int | None
     read: Callable[[], T]
-    placeholder: T | None = None
+    placeholder: Callable[[], T] | None = None
     """What stands in for a bad record, in the formats that promise one graph per line."""
 
-    def __str__(self) -> str:
-        return f"{self.source}: line {self.line}" if self.line else str(self.source)
+    def blame(self, error: TupaError | str) -> str:
+        line = error.line if isinstance(error, LineError) else self.line
+        return f"{self.source}: line {line}: {error}" if line else f"{self.source}: {error}"
 
 
 def read_graphs(
@@ -50,8 +51,10 @@ def read_graphs(
 
 def graphs_in(sources: Iterable[Source]) -> Iterator[Graph]:
     for record in graph_records(sources):
-        with _naming(record):
+        try:
             graph = record.read()
+        except TupaError as error:
+            raise TupaError(record.blame(error)) from None
         yield graph
 
 
@@ -80,26 +83,24 @@ def sentence_records(
             elif source.format == "conllu":
                 for number, block in enumerate(_conllu_blocks(source)):
                     read = functools.partial(_conllu_sentence, source, block, f"{stem}_{number}")
-                    yield Record(
-                        source, source.line_to_blame("".join(line.text for line in block), block[0].number), read
-                    )
+                    yield Record(source, block[0].number, read)
             elif source.format == "text":
                 for found in from_prose(stem, source.lines(), lang, line_by_line):
                     read = functools.partial(_prose_sentence, source, found)
-                    yield Record(source, source.line_to_blame(found.text, found.line), read)
+                    yield Record(source, found.line, read)
             else:
                 for line in source.lines():
                     name = f"{stem}_{line.number - 1}"
                     read = functools.partial(_line_sentence, source, line, name, lang)
-                    yield Record(source, line.number, read, Sentence(name, (), b""))
+                    yield Record(source, line.number, read, functools.partial(Sentence, name, (), b""))
 
 
 @contextlib.contextmanager
-def _naming(place: object) -> Iterator[None]:
+def _naming(source: Source) -> Iterator[None]:
     try:
         yield
     except TupaError as error:
-        raise TupaError(f"{place}: {error}") from None
+        raise TupaError(f"{source}: {error}") from None
 
 
 def _filled_lines(source: Source) -> Iterator[Line]:
@@ -124,26 +125,26 @@ def _xml_sentence(source: Source) -> Sentence:
 
 
 def _mrp_graph(source: Source, line: Line) -> Graph:
-    return mrp.read_graph(source.check(line.text))
+    return mrp.read_graph(source.check(line.text, line.number))
 
 
 def _mrp_sentence(source: Source, line: Line, lang: str | None) -> Sentence:
-    return mrp.read_sentence(source.check(line.text), lang)
+    return mrp.read_sentence(source.check(line.text, line.number), lang)
 
 
 def _conllu_sentence(source: Source, block: Sequence[Line], name: str) -> Sentence:
     for line in block:
-        source.check(line.text)
+        source.check(line.text, line.number)
     return conllu.read_sentence(block, name)
 
 
 def _prose_sentence(source: Source, found: ProseSentence) -> Sentence:
-    source.check(found.text)
+    source.check(found.text, found.line)
     return found.tokenise()
 
 
 def _line_sentence(source: Source, line: Line, name: str, lang: str | None) -> Sentence:
-    text = source.check(line.text).removesuffix("\n")
+    text = source.check(line.text, line.number).removesuffix("\n")
     if source.format == "lines":
         return from_line(name, text, lang)
     return from_tokens(name, _TOKEN.findall(text), text, [token.span() for token in _TOKEN.finditer(text)])

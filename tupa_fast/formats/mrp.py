@@ -3,62 +3,18 @@
 from __future__ import annotations
 
 import dataclasses
-import functools
 import json
 import re
 from typing import Any
 
 from tupa_fast.errors import TupaError
-from tupa_fast.graph import IMPLICIT, LINKAGE, ORDINARY, PRIMARY, PUNCTUATION, REMOTE, TERMINAL, Graph, Label, Sentence
+from tupa_fast.formats._mrp_writer import write_mrp
+from tupa_fast.graph import IMPLICIT, ORDINARY, PRIMARY, PUNCTUATION, REMOTE, TERMINAL, Graph, Label, Sentence
 from tupa_fast.text.segment import from_line, from_tokens
 
-# mtool needs a date. A fixed one keeps reruns, resumed runs and shards equal byte for byte.
-_TIME = "2027-01-02"
-_REMOTE_MARK = ', "attributes": ["remote"], "values": [true]'
+__all__ = ["read_graph", "read_sentence", "write_mrp"]
+
 _WORD = re.compile(r"\S+")
-_quote = functools.lru_cache(256)(json.dumps)
-
-
-def write_mrp(graph: Graph) -> str:
-    """Linkage and implicit units are left out, as the MRP releases of UCCA leave them."""
-    text, offsets = graph.sentence.anchored()
-    length = len(graph.tokens)
-    edges = graph.labelled_edges()
-    ids = _node_ids(graph, edges)
-    anchors: dict[int, str] = {}
-    links = []
-    for parent, child, label, kind in edges:
-        if child < length:
-            anchor = '{"from": %d, "to": %d}' % offsets[child]  # noqa: UP031
-            anchors[parent] = f"{anchors[parent]}, {anchor}" if parent in anchors else anchor
-        elif kind != LINKAGE and parent in ids and child in ids:
-            for category in label:
-                mark = _REMOTE_MARK if kind == REMOTE else ""
-                links.append(f'{{"source": {ids[parent]}, "target": {ids[child]}, "label": {_quote(category)}{mark}}}')
-    nodes = [
-        f'{{"id": {name}, "anchors": [{anchors[node]}]}}' if node in anchors else f'{{"id": {name}}}'
-        for node, name in ids.items()
-    ]
-    if not anchors:  # mtool wants some input, and every leaf anchored or implicit
-        text, nodes = text or " ", ['{"id": 0, "properties": ["implicit"], "values": [true]}']
-    return (
-        f'{{"id": {json.dumps(graph.id)}, "flavor": 1, "framework": "ucca", "version": 1.1, '
-        f'"time": "{_TIME}", "input": {json.dumps(text)}, "tops": [0], '
-        f'"nodes": [{", ".join(nodes)}], "edges": [{", ".join(links)}]}}'
-    )
-
-
-def _node_ids(graph: Graph, edges: list[tuple[int, int, Label, int]]) -> dict[int, int]:
-    """Numbers for the root and for each unit that covers a token."""
-    length = len(graph.tokens)
-    parents = {child: parent for parent, child, _, kind in edges if kind == PRIMARY}
-    covering = {length}
-    for token in range(length):
-        node = parents.get(token, length)
-        while node not in covering:
-            covering.add(node)
-            node = parents.get(node, length)
-    return {node: name for name, node in enumerate(sorted(covering))}
 
 
 def read_sentence(line: str, lang: str | None) -> Sentence:

@@ -38,8 +38,18 @@ EXTENSIONS = {
     ".conllu": "conllu",
     ".conll": "conllu",
 }
+_NUMBER = re.compile(r"\d+")
+_USUAL_XML_BYTES = 1 << 16
 # Undecodable bytes arrive as surrogates. NULs mean UTF-16 without its mark, or no text at all.
 _MISREAD = re.compile("[\0\udc80-\udcff]")
+
+
+class LineError(TupaError):
+    """A fault on one line of a record that may have several."""
+
+    def __init__(self, message: str, line: int) -> None:
+        super().__init__(message)
+        self.line = line
 
 
 @dataclass(frozen=True)
@@ -58,7 +68,9 @@ class Source:
     def document(self) -> bytes | str:
         """A whole XML file. It stays bytes if it is left to declare its own encoding."""
         with self._open() as file:
-            contents = file.read(MAX_XML_BYTES + 1)
+            contents = file.read(_USUAL_XML_BYTES)  # a read allocates all that it asks for
+            if len(contents) == _USUAL_XML_BYTES:
+                contents += file.read(MAX_XML_BYTES + 1 - _USUAL_XML_BYTES)
         if len(contents) > MAX_XML_BYTES:
             raise TupaError(f"larger than the limit of {MAX_XML_BYTES:,} bytes")
         if self.encoding is None and re.match(rb"<\?xml[^>]*encoding=.(?!(?i:utf))", contents):
@@ -86,15 +98,10 @@ class Source:
                 # Joining files leaves byte-order marks at the starts of later lines too.
                 yield Line(number, 0, line.removeprefix("\ufeff"))
 
-    def check(self, text: str) -> str:
-        if _MISREAD.search(text):
-            raise TupaError(self._wrong_encoding())
+    def check(self, text: str, first_line: int) -> str:
+        if misread := _MISREAD.search(text):
+            raise LineError(self._wrong_encoding(), first_line + text.count("\n", 0, misread.start()))
         return text
-
-    def line_to_blame(self, text: str, first_line: int) -> int:
-        """For a record of several lines: the first one that `check` objects to, or else its first."""
-        misread = _MISREAD.search(text)
-        return first_line + (text.count("\n", 0, misread.start()) if misread else 0)
 
     def _wrong_encoding(self) -> str:
         return f"not {self.encoding or 'UTF-8'} text; name its encoding with --encoding, such as cp1252"
@@ -130,10 +137,10 @@ def find_sources(
         if name == "-":
             sources.append(Source(None, format or formats[0], encoding))
             continue
-        paths = [Path(name)] if Path(name).exists() else _in_order(map(Path, glob.glob(name, recursive=True)))  # noqa: PTH207
+        paths = [name] if Path(name).exists() else _in_order(glob.glob(name, recursive=True))  # noqa: PTH207
         if not paths:
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), name)
-        for path in paths:
+        for path in map(Path, paths):
             for file in _files_in(path, formats, format) if path.is_dir() else [path]:
                 found = format or _format_of(file)
                 if found not in formats:
@@ -155,14 +162,15 @@ def _new_stem(stem: str, taken: dict[str, int]) -> str:
 
 
 def _files_in(folder: Path, formats: list[str], format: str | None) -> list[Path]:
-    files = [Path(entry) for entry in os.scandir(folder) if not entry.name.startswith(".") and entry.is_file()]
-    if any(file.name.startswith(UNFINISHED_PREFIX) and file.suffix == ".resume" for file in files):
+    names = [entry.name for entry in os.scandir(folder) if not entry.name.startswith(".") and entry.is_file()]
+    if any(name.startswith(UNFINISHED_PREFIX) and name.endswith(".resume") for name in names):
         raise TupaError(f"{folder}: the run that wrote this folder did not finish; repeat it with --resume")
     wanted = ("text", None) if format in TEXT_FORMATS else [format] if format else formats
-    files = [file for file in files if _format_of(file) in wanted and file.suffix not in (".partial", ".resume")]
+    files = [folder / name for name in _in_order(names) if not name.endswith((".partial", ".resume"))]
+    files = [file for file in files if _format_of(file) in wanted]
     if not files:
         raise TupaError(f"{folder}: no {format or ' or '.join(formats)} files directly in this folder")
-    return _in_order(files)
+    return files
 
 
 def _uncompressed(path: Path) -> Path:
@@ -170,9 +178,9 @@ def _uncompressed(path: Path) -> Path:
 
 
 def _format_of(path: Path) -> str | None:
-    return EXTENSIONS.get(_uncompressed(path).suffix.lower())
+    return EXTENSIONS.get(path.suffix.lower()) or EXTENSIONS.get(_uncompressed(path).suffix.lower())
 
 
-def _in_order(paths: Iterable[Path]) -> list[Path]:
+def _in_order(names: Iterable[str]) -> list[str]:
     """Sorted with numbers by value, so that 2.xml precedes 10.xml."""
-    return sorted(paths, key=lambda path: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)), path))
+    return sorted(names, key=lambda name: (_NUMBER.sub(lambda digits: digits[0].zfill(20), name), name))

@@ -1,4 +1,4 @@
-"""The model file: a zip of a manifest, a tokeniser and three ONNX graphs. See docs/model-format.md."""
+"""The model file: a zip of a manifest, ONNX graphs and perhaps a tokeniser. See docs/model-format.md."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from typing import Any
 from tupa_fast.errors import TupaError
 from tupa_fast.files import replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_UNPACKED_BYTES = 4 << 30
 _MANIFEST = "manifest.json"
 _PARTS = {"tokenizer": "tokenizer.json", "encoder": "encoder.onnx", "table": "table.onnx", "step": "step.onnx"}
@@ -25,6 +25,7 @@ class Archive:
     manifest: dict[str, Any]
     tokenizer: bytes
     encoder: bytes
+    """Empty, as is the tokeniser, in a model that reads stored vectors."""
     table: bytes
     step: bytes
 
@@ -46,7 +47,7 @@ class Archive:
                     if sum(member.file_size for member in zipped.infolist()) > MAX_UNPACKED_BYTES:
                         raise TupaError(f"{path}: unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 30} GiB")
                     manifest = json.loads(zipped.read(_MANIFEST))
-                    if manifest["version"] != FORMAT_VERSION:
+                    if manifest["version"] not in range(1, FORMAT_VERSION + 1):
                         raise TupaError(f"{path}: model format {manifest['version']} needs a newer tupa-fast")
                     return cls(manifest, **{part: zipped.read(name) for part, name in _PARTS.items()})
             except TupaError:

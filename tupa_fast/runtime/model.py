@@ -4,82 +4,86 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from tupa_fast.errors import TupaError
 from tupa_fast.graph import Graph, Sentence
 from tupa_fast.runtime.archive import Archive
-from tupa_fast.transitions import Scorer, TransitionSystem
+from tupa_fast.runtime.cpu import CpuEngine
+from tupa_fast.runtime.device import DeviceEngine, is_out_of_memory
+from tupa_fast.runtime.session import Device
+from tupa_fast.transitions import TransitionSystem
 from tupa_fast.vectors.pieces import Speller, Spelling, Windows
+from tupa_fast.vectors.stored import StoredInput
+
+if TYPE_CHECKING:
+    from tupa_fast.vectors.store import Stores
 
 BUNDLED_MODEL = Path(__file__).parents[1] / "models" / "default.tupa"
 
-# Enough rows to repay reading each weight matrix, few enough for activations to stay in cache.
-_ENCODER_ROWS = 512
+_TRIAL = Sentence("trial", ["It", "works", "."], b"\0\0\1")
 
 
-class _Session:
-    """An ONNX graph with one output, run on the calling thread."""
-
-    def __init__(self, graph: bytes) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.enable_mem_pattern = False  # shapes change with every call
-        options.log_severity_level = 4  # failures are raised, not printed
-        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"], enable_fallback=False)
-
-    def __call__(self, **inputs: NDArray[Any]) -> NDArray[np.float32]:
-        output: NDArray[np.float32] = self._session.run(None, inputs)[0]
-        return output
+def read_parts(archive: Archive) -> tuple[TransitionSystem, Speller | StoredInput]:
+    """What a model predicts from which features, and what it reads of its tokens."""
+    manifest = archive.manifest
+    system = TransitionSystem(manifest["labels"], manifest["slots"], manifest["flags"], manifest.get("nodes", ()))
+    if "stored" in manifest:
+        return system, StoredInput.from_dict(manifest["stored"])
+    return system, Speller(Tokenizer.from_buffer(archive.tokenizer), Spelling(**manifest["spelling"]))
 
 
 class Model:
-    """Safe to share between threads."""
+    """Safe to share between threads. Without a device, it runs as exported, on the CPU."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, device: Device | None = None) -> None:
         archive = Archive.read(path)
+        self.device = device
         try:
-            manifest = archive.manifest
-            labels = [tuple(label) for label in manifest["labels"]]
-            self.system = TransitionSystem(labels, manifest["slots"], manifest["flags"])
-            self.speller = Speller(Tokenizer.from_buffer(archive.tokenizer), Spelling(**manifest["spelling"]))
-            self._vector_width = manifest["vector_width"]
-            self._encoder, self._table, self._step = map(_Session, (archive.encoder, archive.table, archive.step))
+            self.system, self.reader = read_parts(archive)
+            self.engine = DeviceEngine(archive, device) if device else CpuEngine(archive)
+            self.most_tokens: int = max(1, self.engine.table_budget // self.engine.table_bytes_per_token)
             self._try_out()
         except Exception as error:  # ONNX Runtime and tokenizers have no narrower common class
-            raise TupaError(f"{path}: the model's parts don't fit: {' '.join(str(error).split())[:200]}") from None
+            cause = (
+                f"cannot run on {device.kind}:{device.number}, which needs an NVIDIA card and its driver"
+                if device
+                else "the model's parts don't fit"
+            )
+            raise TupaError(f"{path}: {cause}: {' '.join(str(error).split())[:200]}") from None
 
     def _try_out(self) -> None:
         """Only a run shows that the parts fit each other, up to the last piece and position."""
-        spelling = self.speller.spelling
-        pieces = np.full((1, spelling.window, self.speller.pieces_per_position), spelling.unknown_piece, np.int32)
-        pieces[0, 0] = self.speller.tokenizer.get_vocab_size() - 1
-        self._encoder(pieces=pieces, shapes=np.zeros((1, spelling.window), np.int32))
-        self.parse([Sentence("trial", ["It", "works", "."], b"\0\0\1")])
+        if isinstance(self.reader, StoredInput):
+            self._decode([_TRIAL], np.zeros((len(_TRIAL.tokens), self.reader.width), np.float32))
+            return
+        spelling = self.reader.spelling
+        pieces = np.full((spelling.window, self.reader.pieces_per_position), spelling.unknown_piece, np.int32)
+        pieces[:3] = np.array([spelling.start_piece, spelling.end_piece, self.reader.tokenizer.get_vocab_size() - 1])[
+            :, None
+        ]
+        shapes = np.zeros(spelling.window, np.int32)
+        self._decode([_TRIAL], Windows(pieces, shapes, np.array([spelling.window]), np.arange(len(_TRIAL.tokens))))
 
-    def parse(self, sentences: Sequence[Sentence]) -> list[Graph]:
-        return self.system.decode(sentences, self.scorer(self.encode(self.speller.windows(sentences))))
+    def parse(self, sentences: Sequence[Sentence], stores: Stores | None = None) -> list[Graph]:
+        """A batch that the device has no room for is cut down, and later ones too."""
+        try:
+            return self._decode(sentences, self.reader.read(sentences, stores))
+        except Exception as error:
+            if not is_out_of_memory(error):
+                raise
+        tokens = sum(len(sentence.tokens) for sentence in sentences)
+        if len(sentences) == 1:
+            raise TupaError(
+                f"{sentences[0].id}: there is too little free memory for even one sentence of {tokens:,} tokens"
+            )
+        self.most_tokens = max(1, min(self.most_tokens, tokens // 2))
+        middle = len(sentences) // 2
+        return self.parse(sentences[:middle], stores) + self.parse(sentences[middle:], stores)
 
-    def scorer(self, vectors: NDArray[np.float32]) -> Scorer:
-        by_token = self._table(vectors=vectors)
-        table = by_token.reshape(len(by_token) * self.system.core.slot_count, -1)  # ONNX Runtime would copy it
-        return lambda slots, flags: self._step(table=table, slots=slots, flags=flags)
-
-    def encode(self, windows: Windows) -> NDArray[np.float32]:
-        """A vector per token.
-
-        Only windows of one length run together. With no padding, and with fixed quantisation
-        scales, a sentence's vectors cannot depend on its neighbours.
-        """
-        states = np.empty((len(windows.shapes), self._vector_width), np.float32)
-        starts = windows.lengths.cumsum() - windows.lengths
-        for length in set(windows.lengths.tolist()):
-            positions = starts[windows.lengths == length, None] + np.arange(length)  # [windows, length]
-            for rows in np.array_split(positions, min(len(positions), -(-positions.size // _ENCODER_ROWS))):
-                states[rows] = self._encoder(pieces=windows.pieces[rows], shapes=windows.shapes[rows])
-        return states[windows.token_positions]
+    def _decode(self, sentences: Sequence[Sentence], inputs: Windows | NDArray[np.float32]) -> list[Graph]:
+        return self.system.decode(sentences, self.engine.policy(inputs, self.system.most_joins(sentences)))

@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 from tupa_fast.errors import TupaError
-from tupa_fast.graph import ORDINARY, PUNCTUATION, Graph
-from tupa_fast.scoring.normalise import WORD_TOKEN, Node, NormalisedGraph, link
-
-Yield = int
-"""A set of word positions, one bit each."""
-
-_UNSCORED = frozenset(("Terminal", "U", "LA", "LR"))
+from tupa_fast.graph import Graph
+from tupa_fast.scoring._metric import Comparison
 
 
 @dataclass
@@ -22,6 +18,11 @@ class Counts:
     matched: int = 0
     guessed: int = 0
     gold: int = 0
+
+    def add(self, matched: int, guessed: int, gold: int) -> None:
+        self.matched += matched
+        self.guessed += guessed
+        self.gold += gold
 
     def __add__(self, other: Counts) -> Counts:
         return Counts(self.matched + other.matched, self.guessed + other.guessed, self.gold + other.gold)
@@ -65,28 +66,13 @@ class Scores:
     """Primary and remote yields, each under every category that its own graph gives it."""
 
     def add(self, guessed: Graph, gold: Graph) -> None:
-        ours, theirs = NormalisedGraph(guessed), NormalisedGraph(gold)
-        _move_shared_functions(ours, theirs)
+        found = Comparison(guessed, gold)
         self.graphs += 1
-        for found, wanted, labeled, unlabeled in zip(
-            _items(ours),
-            _items(theirs),
-            (self.labeled.primary, self.labeled.remote),
-            (self.unlabeled.primary, self.unlabeled.remote),
-            strict=True,
-        ):
-            for counts in (labeled, unlabeled):
-                counts.guessed += len(found)
-                counts.gold += len(wanted)
-            for words, categories in found.items():
-                unlabeled.matched += words in wanted
-                labeled.matched += not categories.isdisjoint(wanted.get(words, ()))
-                for category in categories:
-                    self.categories[category].guessed += 1
-                    self.categories[category].matched += category in wanted.get(words, ())
-            for categories in wanted.values():
-                for category in categories:
-                    self.categories[category].gold += 1
+        totals = (self.labeled.primary, self.unlabeled.primary, self.labeled.remote, self.unlabeled.remote)
+        for total, counts in zip(totals, itertools.chain(*found.edges), strict=True):
+            total.add(*counts)
+        for category, counts in found.by_category.items():
+            self.categories[category].add(*counts)
 
     def tables(self) -> dict[str, dict[str, Counts]]:
         return {
@@ -121,11 +107,10 @@ def pair_by_id(guessed: Iterable[Graph], gold: Iterable[Graph]) -> list[tuple[Gr
     for name, graph in ours.items():
         if graph.tokens and not len(theirs[name].edges):
             raise TupaError(f"graph {name}: the gold graph has no annotation")
-        for position, (left, right) in enumerate(
-            zip([*graph.tokens, None], [*theirs[name].tokens, None], strict=False)
-        ):
-            if left != right:
-                raise TupaError(f"graph {name}: token {position + 1} is {left!r} in the guess and {right!r} in gold")
+        if list(graph.tokens) != list(theirs[name].tokens):
+            pairs = enumerate(itertools.zip_longest(graph.tokens, theirs[name].tokens), 1)
+            position, (left, right) = next((position, pair) for position, pair in pairs if pair[0] != pair[1])
+            raise TupaError(f"graph {name}: token {position} is {left!r} in the guess and {right!r} in gold")
     return [(graph, theirs[name]) for name, graph in ours.items()]
 
 
@@ -135,43 +120,3 @@ def _by_id(graphs: Iterable[Graph], side: str) -> dict[str, Graph]:
         if found.setdefault(graph.id, graph) is not graph:
             raise TupaError(f"two {side} graphs have the ID {graph.id}")
     return found
-
-
-def _yields(graph: NormalisedGraph) -> defaultdict[Node, Yield]:
-    yields: defaultdict[Node, Yield] = defaultdict(int)
-    for position, token in enumerate(graph.tokens):
-        if token.kind == WORD_TOKEN:
-            bit = 1 << position
-            pending = [token]
-            while pending:
-                for edge in pending.pop().incoming:
-                    if not edge.remote and edge.parent.kind != PUNCTUATION and not yields[edge.parent] & bit:
-                        yields[edge.parent] |= bit
-                        pending.append(edge.parent)
-    return yields
-
-
-def _move_shared_functions(*graphs: NormalisedGraph) -> None:
-    """Where both graphs have the same F unit, its place in the tree is not scored."""
-    functions = []
-    for graph in graphs:
-        yields = _yields(graph)
-        edges = (unit.primary_edge() for _, unit in sorted(graph.units.items()))
-        functions.append({yields[edge.child]: edge for edge in edges if edge and edge.label[0] == "F"})
-    shared = set.intersection(*map(set, functions))
-    for graph, found in zip(graphs, functions, strict=True):
-        for words in shared:
-            found[words].remove()
-            link(graph.root, found[words].child, ("F",))
-
-
-def _items(graph: NormalisedGraph) -> tuple[dict[Yield, set[str]], dict[Yield, set[str]]]:
-    """The categories of each distinct yield, among primary and among remote edges."""
-    yields = _yields(graph)
-    items: tuple[dict[Yield, set[str]], dict[Yield, set[str]]] = ({}, {})
-    for unit in graph.units.values():
-        if unit.kind == ORDINARY:
-            for edge in unit.incoming:
-                if edge.label[0] not in _UNSCORED:
-                    items[edge.remote].setdefault(yields[unit], set()).update(edge.label)
-    return items

@@ -7,11 +7,12 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
-from tupa_fast.text.sentences import QUOTES, TITLES
+from tupa_fast.text.marks import QUOTES, SPACED_STOPS
+from tupa_fast.text.sentences import TITLES
 
 Line = TypeVar("Line")
 
-_ENDS_SENTENCE = re.compile(rf"[.!?…][{QUOTES})\] ]{{0,4}}$")
+_ENDS_SENTENCE = re.compile(rf"[{SPACED_STOPS}][{QUOTES})\] ]{{0,4}}$")
 _LIST_MARKER = re.compile(r"\s*(?:\d{1,3}[.)]|\(?[a-z]\)|[*•▪◦-]) ")
 _NEVER_LAST = re.compile(r"the|an?|of|and|or|d(?:er|ie|en|em|es|e|u)|und|oder|l(?:e|a|es)|une?|et|«|.*,")
 _CLOSING_MARK = re.compile(r"\s*[»;:!?]\s")  # French sets these off by a space, where a line may break
@@ -55,16 +56,18 @@ def _continues(lines: Sequence[str]) -> list[bool]:
         for (before, line), is_full in zip(pairs, full, strict=True)
     ]
     flows_on = any(_INNER_END.search(before) and before[-1].isalpha() for before, _ in pairs)
-    is_wrapped = (
-        width <= _WIDEST_WRAP
-        and sum(full) >= _WRAPPED_SHARE * len(pairs)
-        and (any(unfinished) or flows_on or (is_prose and width >= _SURELY_A_WRAP))
-    )
+    fills_a_column = width <= _WIDEST_WRAP and sum(full) >= _WRAPPED_SHARE * len(pairs)
+    is_wrapped = fills_a_column and (any(unfinished) or flows_on or (is_prose and width >= _SURELY_A_WRAP))
+    wrapped = [is_wrapped and is_full for is_full in full]
     return [
-        (is_unfinished or (is_wrapped and is_full))
-        and not (_LIST_MARKER.match(line) and not (is_wrapped and is_full and before[-1].isalpha() and "." in line[:4]))
-        for (before, line), is_full, is_unfinished in zip(pairs, full, unfinished, strict=True)
+        (is_unfinished or wraps) and not _starts_item(before, line, wraps)
+        for (before, line), wraps, is_unfinished in zip(pairs, wrapped, unfinished, strict=True)
     ]
+
+
+def _starts_item(before: str, line: str, wraps: bool) -> bool:
+    """Whether the line starts an item of a list, and is no ordinal or last number of a wrapped sentence."""
+    return bool(_LIST_MARKER.match(line)) and not (wraps and before[-1].isalpha() and "." in line[:4])
 
 
 def _is_unfinished(before: str, line: str, has_capitals: bool) -> bool:

@@ -14,11 +14,12 @@ from tupa_fast.graph import Sentence
 from tupa_fast.limits import MAX_TOKEN_CHARACTERS, check_sentence_length
 from tupa_fast.text.language import pick_language
 from tupa_fast.text.layout import continued_lines
+from tupa_fast.text.marks import STOP_TOKENS
 from tupa_fast.text.sentences import sentence_starts
 from tupa_fast.text.tokens import is_punctuation, token_offsets
 
+# Not every format character, as in tokens.py: soft hyphens and joiners stay inside their words.
 _ODD_SPACE = re.compile(r"[^\S ]|[\x00-\x1f\x7f-\x9f\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
-_STOPS = frozenset((".", "!", "?", "...", "…", "。", "！", "？", "؟", "।"))
 _CLOSING_QUOTE = {'"': '"', "“": "”", "„": "“", "«": "»", "»": "«", "``": "''"}
 _SENTENCES_PER_PASSAGE = 1000
 
@@ -130,7 +131,7 @@ def _tokenise(name: str, text: str, plain: str, starts: Sequence[int], language:
 def _find_breaks(sentence: Sentence, lang: str | None) -> list[int]:
     tokens, paragraphs = sentence.tokens, sentence.paragraphs or ()
     breaks = {place for place in range(1, len(paragraphs)) if paragraphs[place] != paragraphs[place - 1]}
-    if not _STOPS.isdisjoint(tokens[:-2]):
+    if not STOP_TOKENS.isdisjoint(tokens[:-2]):
         text, token_at = _as_written(sentence)
         plain = _plain(text)
         breaks.update(
@@ -145,7 +146,7 @@ def _as_written(sentence: Sentence) -> tuple[str, dict[int, int]]:
     parts: list[str] = []
     token_at, length = {}, 0
     for place, token in enumerate(sentence.tokens):
-        gap = "" if place in closing or token in _STOPS or not parts else " "
+        gap = "" if place in closing or token in STOP_TOKENS or not parts else " "
         token_at[length + len(gap)] = place
         parts.append(gap + token)
         length += len(parts[-1])

@@ -8,17 +8,17 @@ import unicodedata
 
 import sentencex
 
-QUOTES = "\"'“”„‘’‚«»‹›`"
+from tupa_fast.text.marks import QUOTES, SPACED_STOPS, UNSPACED_STOPS
 
 # sentencex never cuts inside quotation marks. The gold corpora do, so it is not shown them. Nor
 # is it shown footnote marks, or the surrogates of mis-decoded text, on which it raises.
 _FOOTNOTE = r"\[\d{1,3}\]"
 _HIDDEN = re.compile(rf"[{QUOTES}\ud800-\udfff]|{_FOOTNOTE}")
-_POSSIBLE_CUT = re.compile(rf"[.!?…](?:{_FOOTNOTE}|\W{{0,12}}\s\W{{0,12}}\w)|[。！？؟।]\W{{0,12}}\w")
+_POSSIBLE_CUT = re.compile(rf"[{SPACED_STOPS}](?:{_FOOTNOTE}|\W{{0,12}}\s\W{{0,12}}\w)|[{UNSPACED_STOPS}]\W{{0,12}}\w")
 # After a stop come the marks that close its sentence. In French a space may precede them.
 _SENTENCE_END = {
     language: re.compile(
-        rf"(?<![.!?…])[.!?…]++(?:[{QUOTES})\]]|{_FOOTNOTE}|\s(?:[”)\]{spaced}]|''))*+\s++|[。！？؟।]++[”」』）]*+\s*+"
+        rf"(?<![{SPACED_STOPS}])[{SPACED_STOPS}]++(?:[{QUOTES})\]]|{_FOOTNOTE}|\s(?:[”)\]{spaced}]|''))*+\s++|[{UNSPACED_STOPS}]++[”」』）]*+\s*+"
     )
     for language, spaced in (("en", ""), ("de", ""), ("fr", "»›"))
 }
@@ -82,9 +82,15 @@ def _verdict(text: str, end: re.Match[str], language: str, is_cased: bool) -> bo
     if is_cased and following[0].islower():
         # Careless English starts sentences so; German puts such words after any abbreviation.
         return None if is_full_stop and language == "en" and following.title() in _OPENS["en"] else False
-    if not is_full_stop:
-        return False if end[0][0] in "?!" and end[0][1:2] in QUOTES and _SPEAKER.match(text, end.end()) else None
+    if is_full_stop:
+        return _after_full_stop(text, end, next_word, language)
+    names_speaker = end[0][0] in "?!" and end[0][1:2] in QUOTES and _SPEAKER.match(text, end.end())
+    return False if names_speaker else None
 
+
+def _after_full_stop(text: str, end: re.Match[str], next_word: re.Match[str], language: str) -> bool | None:
+    """The verdict where the stop may belong to the word before it."""
+    following = unicodedata.normalize("NFC", next_word[1])
     last_word = _LAST_WORD.search(text, max(0, end.start() - _LOOK_BACK), end.start())
     word = unicodedata.normalize("NFC", last_word[0]) if last_word else ""
     if word in TITLES:
@@ -94,5 +100,6 @@ def _verdict(text: str, end: re.Match[str], language: str, is_cased: bool) -> bo
     is_initial = len(word) == 1 and word.isalpha() and (word, language) != ("I", "en")
     is_ordinal = language == "de" and word.isdigit() and len(word) <= 3
     if is_initial or is_ordinal or word in _MAY_END:
-        return following in _OPENS[language] and not (len(following) == 1 and text.startswith(".", next_word.end()))
+        is_another_initial = len(following) == 1 and text.startswith(".", next_word.end())
+        return following in _OPENS[language] and not is_another_initial
     return None

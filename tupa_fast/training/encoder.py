@@ -74,9 +74,10 @@ class Encoder(nn.Module):
     def __init__(self, size: EncoderSize) -> None:
         super().__init__()
         self.size = size
+        self.width = size.width
         self.pieces = nn.Embedding(size.vocabulary, size.width)
         self.piece_gates = nn.Parameter(torch.ones(size.pieces_per_position, size.width))
-        self.shapes = nn.Embedding.from_pretrained(torch.zeros(SHAPES, size.width), freeze=False)  # type: ignore[no-untyped-call]
+        self.shapes = nn.Embedding.from_pretrained(torch.zeros(SHAPES, size.width), freeze=False)
         self.positions = nn.Embedding(size.positions, size.width)
         self.input_norm = nn.LayerNorm(size.width, size.norm_epsilon)
         self.dropout = nn.Dropout(0.0)

@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 
 import torch
-import transformers
 from tokenizers import Tokenizer
 
+from tupa_fast.embedding.huggingface import load_huggingface
 from tupa_fast.errors import TupaError
 from tupa_fast.training.encoder import Encoder, EncoderSize
 from tupa_fast.training.recipe import EncoderRecipe
@@ -28,13 +28,7 @@ _END_OF_LATIN = "\u0250"
 
 def load_pretrained(recipe: EncoderRecipe, tokens: Iterable[str]) -> tuple[Speller, Encoder]:
     """`tokens` is the training text, which decides what a pruned vocabulary keeps."""
-    transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
-    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-    try:
-        model = transformers.AutoModel.from_pretrained(recipe.pretrained, trust_remote_code=False)
-        source = transformers.AutoTokenizer.from_pretrained(recipe.pretrained, trust_remote_code=False)
-    except (OSError, ValueError) as error:
-        raise TupaError(f"cannot load the encoder {recipe.pretrained}: {str(error).splitlines()[0]}") from None
+    model, source = load_huggingface(recipe.pretrained)
     config = model.config
     if config.model_type not in _FIRST_POSITION or config.hidden_act != "gelu":
         raise TupaError(f"{recipe.pretrained}: the encoder must be one of {', '.join(_FIRST_POSITION)}, with GELU")

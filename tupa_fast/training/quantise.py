@@ -6,7 +6,7 @@ neighbours.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +14,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from tupa_fast.batching import by_tokens
 from tupa_fast.graph import Sentence
-from tupa_fast.training.network import Network
+from tupa_fast.training.network import Inputs, Network
 
 # Without VNNI, x86 adds two byte products in 16 bits: 2 * 255 * 63 fits, 2 * 255 * 127 saturates.
 WEIGHT_LIMIT = 63
@@ -37,12 +36,12 @@ class QuantisedLinear(NamedTuple):
     bias: NDArray[np.float32]
 
 
-def sample_inputs(network: Network, sentences: Sequence[Sentence]) -> dict[nn.Module, Tensor]:
+def sample_inputs(network: Network, batches: Iterable[tuple[Sequence[Sentence], Inputs]]) -> dict[nn.Module, Tensor]:
     """A sample of the rows that each linear layer meets while the sentences are parsed."""
     seen: dict[nn.Module, list[Tensor]] = {module: [] for module in network.modules() if isinstance(module, nn.Linear)}
     hooks = [module.register_forward_pre_hook(lambda layer, inputs: seen[layer].append(inputs[0])) for module in seen]
-    for batch in by_tokens(sentences, 2000):
-        network.parse(batch)
+    for batch in batches:
+        network.parse(*batch)
     for hook in hooks:
         hook.remove()
     generator = torch.Generator().manual_seed(0)

@@ -4,28 +4,24 @@ from __future__ import annotations
 
 import tomllib
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
 
 from tupa_fast.errors import TupaError
+from tupa_fast.training.layouts import DEFAULT, Features, Layout, NonTerminals, named_layout
 
 Share = Annotated[float, Field(ge=0, lt=1)]
 Paths = Annotated[tuple[str, ...], Field(min_length=1)]
-
-DEFAULT_SLOTS = (
-    *(f"{node}.{token}" for node in ("s0", "s1") for token in ("first", "last", "head", "child")),
-    *("s2.first", "s2.head", "b0.first", "b0.head", "b1.first", "t-1.token", "t0.token", "t1.token"),
-)
-DEFAULT_FLAGS = (
-    *(
-        f"{node}.{attribute}"
-        for node in ("s0", "s1", "s2", "b0")
-        for attribute in ("kind", "incoming", "outgoing", "latest_label", "remotes", "children", "lag")
-    ),
-    *(f"{node}.{attribute}" for node in ("s0", "s1") for attribute in ("first_label", "size", "gap")),
-    *("s3.kind", "b1.kind", "a0.action", "a1.action", "a2.action", "link", "stack", "buffer", "returned"),
-)
 
 
 class _Table(BaseModel):
@@ -40,16 +36,44 @@ class EncoderRecipe(_Table):
     vocabulary: PositiveInt | None = None
 
 
+class VectorsRecipe(_Table):
+    stores: Paths
+    heads: bool = True
+    tags: bool = False
+
+
 class NetworkRecipe(_Table):
     width: PositiveInt = 256
-    slots: tuple[str, ...] = DEFAULT_SLOTS
-    flags: tuple[str, ...] = DEFAULT_FLAGS
+    child_width: PositiveInt = 256
+    residual: bool = True
+    features: Features = "default"
+    non_terminals: NonTerminals = "aggregated"
+    slots: tuple[str, ...] = DEFAULT.slots
+    flags: tuple[str, ...] = DEFAULT.flags
+    nodes: tuple[str, ...] = DEFAULT.nodes
+
+    @model_validator(mode="before")
+    @classmethod
+    def _spell_out(cls, table: Any) -> Any:
+        """A named set fills in the lists that the recipe leaves out."""
+        if not isinstance(table, dict):
+            return table
+        return (
+            named_layout(table.get("features", "default"), table.get("non_terminals", "aggregated"))._asdict() | table
+        )
+
+    def layout(self) -> Layout:
+        return Layout(self.slots, self.flags, self.nodes)
 
 
 class Stage(_Table):
     train: Paths
     epochs: PositiveInt
+    epoch_batches: PositiveInt | None = None
     batch_size: PositiveInt = 1000
+    schedule: Literal["linear", "plateau"] = "linear"
+    halve_after: PositiveInt = 2
+    stop_after: PositiveInt = 5
     encoder_rate: PositiveFloat = 2e-4
     head_rate: PositiveFloat = 2e-3
     train_embeddings: bool = False
@@ -59,14 +83,33 @@ class Stage(_Table):
     word_dropout: Share = 0.05
     label_smoothing: Share = 0.02
     altered: Share = 0.0
+    teachers: tuple[str, ...] = ()
+    teacher_share: Annotated[float, Field(gt=0, le=1)] = 0.8
 
 
 class Recipe(_Table):
     seed: NonNegativeInt = 1
     dev: Paths
-    encoder: EncoderRecipe
+    choose_by: Literal["f1", "accuracy"] = "f1"
+    ensemble: PositiveInt = 1
+    optimizer: Literal["adamw", "adam"] = "adamw"
+    start: str | None = None
+    encoder: EncoderRecipe | None = None
+    vectors: VectorsRecipe | None = None
     network: NetworkRecipe = NetworkRecipe()
     stage: Annotated[tuple[Stage, ...], Field(min_length=1)]
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if sum(map(bool, (self.start, self.encoder, self.vectors))) != 1:
+            raise ValueError("give exactly one of start, [encoder] and [vectors]")
+        if self.start and self.network.model_dump() != NetworkRecipe().model_dump():
+            raise ValueError("a start brings its own network, so leave out [network]")
+        if self.ensemble > 1 and not self.vectors:
+            raise ValueError("an ensemble's members share their vectors, so it needs [vectors]")
+        if self.vectors and any(stage.altered for stage in self.stage):
+            raise ValueError("altered sentences have no stored vectors")
+        return self
 
 
 def read_recipe(path: Path) -> Recipe:
@@ -78,4 +121,5 @@ def read_recipe(path: Path) -> Recipe:
         # A misspelt key also makes the right one go missing; the misspelling is the better clue.
         fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
         reason = "unknown key" if fault["type"] == "extra_forbidden" else fault["msg"].lower()
-        raise TupaError(f"{path}: {'.'.join(map(str, fault['loc']))}: {reason}") from None
+        parts = (str(path), ".".join(map(str, fault["loc"])), reason.removeprefix("value error, "))
+        raise TupaError(": ".join(filter(None, parts))) from None

@@ -8,37 +8,36 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from tqdm import tqdm
 
 from tupa_fast.batching import by_tokens
+from tupa_fast.embedding.precision import mixed_precision
 from tupa_fast.errors import TupaError
 from tupa_fast.graph import Graph
 from tupa_fast.scoring.metric import Scores
+from tupa_fast.training import checkpoint
 from tupa_fast.training.checkpoint import BEST, FINISHED, LATEST, load_checkpoint, save_checkpoint
-from tupa_fast.training.corpus import Corpus
-from tupa_fast.training.network import Network
-from tupa_fast.training.pretrained import load_pretrained
+from tupa_fast.training.corpus import Corpus, Example, epochs
+from tupa_fast.training.encoder import Encoder
+from tupa_fast.training.network import Inputs
 from tupa_fast.training.recipe import Recipe, Stage
-from tupa_fast.transitions import TransitionSystem, collect_labels
-from tupa_fast.vectors.pieces import NO_PIECE
+from tupa_fast.training.schedule import Progress
+from tupa_fast.training.starting import first_network
+from tupa_fast.training.targets import targets
+from tupa_fast.training.teacher import Teachers
+from tupa_fast.vectors.pieces import NO_PIECE, Speller, Windows
 
 _SECONDS_BETWEEN_CHECKPOINTS = 300
 _PARSE_BATCH = 2000
-_CALIBRATION_SENTENCES = 400
-_WEIGHT_DECAY = 0.01
-
-
-@dataclass
-class Progress:
-    """The next batch to train on, and the best dev F1 so far."""
-
-    stage: int = 0
-    epoch: int = 0
-    batch: int = 0
-    best_f1: float = -1.0
+_CALIBRATION_SENTENCES, _CALIBRATION_SENTENCES_WITH_VECTORS = 400, 150
+_OPTIMIZERS: dict[str, dict[str, Any]] = {
+    "adamw": {"betas": (0.9, 0.98), "weight_decay": 0.01},
+    "adam": {"weight_decay": 0.0},
+}
 
 
 @dataclass(frozen=True)
@@ -47,14 +46,9 @@ class EpochReport:
     epoch: int
     loss: float
     tokens_per_second: float
-    dev_f1: dict[str, float]
+    dev: dict[str, float]
+    """By the recipe's measure."""
     is_best: bool
-
-
-def choose_device(name: str) -> torch.device:
-    if name == "cuda" and not torch.cuda.is_available():
-        raise TupaError("--device cuda: PyTorch finds no GPU; install a CUDA build of it, or use --device cpu")
-    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
 
 
 class Trainer:
@@ -66,17 +60,24 @@ class Trainer:
 
     def __init__(self, recipe: Recipe, data: Path, run: Path, device: torch.device, resume: bool = False) -> None:
         self.recipe = recipe
+        self.data = data
         self.run = run
         self.device = device
         self.corpus = Corpus(recipe, data)
         self.origin = {"recipe": recipe.model_dump(mode="json"), "data": self.corpus.fingerprint()}
         if resume and (run / LATEST).exists():
             self.network, saved = load_checkpoint(run / LATEST)
-            for part, value in self.origin.items():
-                if saved[part] != value:
-                    raise TupaError(f"{run}: cannot resume, since the {part} has changed")
+            # Reading the saved recipe again gives it the keys that are newer than the run.
+            if Recipe.model_validate(saved["recipe"]).model_dump() != recipe.model_dump():
+                raise TupaError(f"{run}: cannot resume, since the recipe has changed")
+            if saved["data"] != self.origin["data"]:
+                raise TupaError(f"{run}: cannot resume, since the data has changed")
         else:
-            self.network, saved = self._new_network(), {}
+            if recipe.start and run.exists() and (data / recipe.start).exists() and run.samefile(data / recipe.start):
+                raise TupaError(f"{run} is the recipe's start, and is never overwritten")
+            self.network, saved = first_network(recipe, self.corpus, data), {}
+            for batch in by_tokens(self.corpus.training, _PARSE_BATCH):
+                self.network.system.trace(batch)  # a broken graph should stop the run now, not hours into it
         self.network.to(device)
         self.progress = Progress(**saved.get("progress", {}))
         encoder = set(self.network.encoder.parameters())
@@ -85,116 +86,134 @@ class Trainer:
                 {"params": list(self.network.encoder.parameters())},
                 {"params": [weight for weight in self.network.parameters() if weight not in encoder]},
             ],
-            betas=(0.9, 0.98),
-            weight_decay=_WEIGHT_DECAY,
             fused=True,
+            **_OPTIMIZERS[recipe.optimizer],
         )
         if saved:
             self.optimizer.load_state_dict(saved["optimizer"])
         else:
-            run.mkdir(parents=True, exist_ok=True)
-            for name in (FINISHED, LATEST, BEST):
-                (run / name).unlink(missing_ok=True)
+            checkpoint.start_run(run)
 
     def train(self, show_progress: bool = False) -> Iterator[EpochReport]:
         """Train as the caller iterates, with a report after each epoch."""
         progress = self.progress
-        while progress.stage < len(self.recipe.stage):
-            stage = self.recipe.stage[progress.stage]
-            loss, speed = self._train_epoch(stage, show_progress)
-            dev_f1 = {name: self._score(self.corpus.parts[name]) for name in self.recipe.dev}
-            mean_f1 = sum(dev_f1.values()) / len(dev_f1)
-            result = EpochReport(
-                progress.stage + 1, progress.epoch + 1, loss, speed, dev_f1, mean_f1 >= progress.best_f1
+        for number, stage in list(enumerate(self.recipe.stage))[progress.stage :]:
+            schedule = epochs(
+                self._examples(stage, show_progress), stage, f"{self.recipe.seed} {number}", progress.epoch
             )
-            if result.is_best:
-                progress.best_f1 = mean_f1
-                save_checkpoint(self.run / BEST, self.network, **self.origin, dev_f1=dev_f1, sample=self._sample())
-            progress.epoch, progress.batch = progress.epoch + 1, 0
-            if progress.epoch == stage.epochs:
-                progress.stage, progress.epoch = progress.stage + 1, 0
-            self._save_latest()
-            yield result
+            while progress.stage == number:
+                loss, speed = self._train_epoch(next(schedule), stage, show_progress)
+                yield self._end_epoch(stage, loss, speed)
         (self.run / FINISHED).touch()
 
-    def _new_network(self) -> Network:
-        graphs = self.corpus.training
-        system = TransitionSystem(collect_labels(graphs), self.recipe.network.slots, self.recipe.network.flags)
-        for batch in by_tokens(graphs, _PARSE_BATCH):
-            system.trace(batch)  # a broken graph should stop the run now, not hours into it
-        torch.manual_seed(self.recipe.seed)
-        speller, encoder = load_pretrained(self.recipe.encoder, (token for graph in graphs for token in graph.tokens))
-        return Network(system, speller, encoder, self.recipe.network.width)
+    def _examples(self, stage: Stage, show_progress: bool) -> list[Example]:
+        if not stage.teachers:
+            return list(map(Example, self.corpus.graphs(stage.train)))
+        paths = [self.data / name for name in stage.teachers]
+        teachers = Teachers(paths, self.network.system.labels, self.run / checkpoint.ADVICE)
+        parts = self.corpus.parts
+        advice = {name: teachers.advise(parts[name], show_progress) for name in dict.fromkeys(stage.train)}
+        return [example for name in stage.train for example in map(Example, parts[name], advice[name])]
 
-    def _train_epoch(self, stage: Stage, show_progress: bool) -> tuple[float, float]:
+    def _train_epoch(
+        self, batches: Sequence[Sequence[Example]], stage: Stage, show_progress: bool
+    ) -> tuple[float, float]:
         progress = self.progress
         seed = f"{self.recipe.seed} {progress.stage} {progress.epoch}"
-        batches = self.corpus.batches(stage, random.Random(seed))
         self.network.train()
         self.network.set_dropout(stage.dropout)
-        self.network.encoder.freeze(stage.frozen_layers, pieces=not stage.train_embeddings)
-        loss, tokens = 0.0, 0
+        if isinstance(self.network.encoder, Encoder):
+            self.network.encoder.freeze(stage.frozen_layers, pieces=not stage.train_embeddings)
+        # Summed on the device, so that a GPU works on one batch while the next is prepared.
+        loss, tokens = torch.zeros((), device=self.device, dtype=torch.float64), 0
         started = saved = time.monotonic()
-        with tqdm(
-            desc=f"stage {progress.stage + 1}, epoch {progress.epoch + 1}/{stage.epochs}",
-            total=len(batches),
+        for batch in tqdm(
+            batches[progress.batch :],
+            f"stage {progress.stage + 1}, epoch {progress.epoch + 1}/{stage.epochs}",
+            len(batches),
             initial=progress.batch,
             unit="batch",
             leave=False,
             disable=not show_progress,
-        ) as bar:
-            for batch in batches[progress.batch :]:
-                if time.monotonic() - saved > _SECONDS_BETWEEN_CHECKPOINTS:
-                    self._save_latest()
-                    saved = time.monotonic()
-                elapsed = (progress.epoch + (progress.batch + 0.5) / len(batches)) / stage.epochs
-                loss += self._step(batch, stage, elapsed, random.Random(f"{seed} {progress.batch}").getrandbits(32))
-                tokens += sum(len(graph.tokens) for graph in batch)
-                progress.batch += 1
-                bar.set_postfix(loss=f"{loss / tokens:.3f}", refresh=False)
-                bar.update()
-        return loss / tokens, tokens / (time.monotonic() - started)
+        ):
+            if time.monotonic() - saved > _SECONDS_BETWEEN_CHECKPOINTS:
+                self._save_latest()
+                saved = time.monotonic()
+            for group, peak in zip(self.optimizer.param_groups, (stage.encoder_rate, stage.head_rate), strict=True):
+                group["lr"] = peak * progress.rate(stage, len(batches))
+            loss += self._step(batch, stage, random.Random(f"{seed} {progress.batch}").getrandbits(32))
+            tokens += sum(len(example.graph.tokens) for example in batch)
+            progress.batch += 1
+        return loss.item() / tokens, tokens / (time.monotonic() - started)
 
-    def _step(self, batch: Sequence[Graph], stage: Stage, elapsed: float, seed: int) -> float:
+    def _step(self, batch: Sequence[Example], stage: Stage, seed: int) -> torch.Tensor:
         torch.manual_seed(seed)
-        rate = elapsed / stage.warmup if elapsed < stage.warmup else (1 - elapsed) / (1 - stage.warmup)
-        for group, peak in zip(self.optimizer.param_groups, (stage.encoder_rate, stage.head_rate), strict=True):
-            group["lr"] = peak * rate
+        graphs = [example.graph for example in batch]
+        inputs, reader = self._inputs(graphs), self.network.reader
+        if isinstance(inputs, Windows) and isinstance(reader, Speller):
+            positions = inputs.token_positions
+            dropped = positions[np.random.default_rng(seed).random(len(positions)) < stage.word_dropout]
+            inputs.pieces[dropped] = NO_PIECE
+            inputs.pieces[dropped, 0] = reader.spelling.unknown_piece
 
-        windows = self.network.speller.windows([graph.sentence for graph in batch])
-        positions = windows.token_positions
-        dropped = positions[np.random.default_rng(seed).random(len(positions)) < stage.word_dropout]
-        windows.pieces[dropped] = NO_PIECE
-        windows.pieces[dropped, 0] = self.network.speller.spelling.unknown_piece
-
-        with self._autocast():
-            loss = self.network.loss(windows, self.network.system.trace(batch), stage.label_smoothing)
-        (loss / stage.batch_size).backward()  # type: ignore[no-untyped-call]
-        torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
+        trace = self.network.system.trace(graphs)
+        wanted = torch.as_tensor(targets(trace, batch, stage), device=self.device)
+        with mixed_precision(self.device):
+            log_probabilities = self.network.log_probabilities(inputs, trace)
+        loss = -(wanted * log_probabilities.masked_fill(wanted == 0, 0)).sum()
+        (loss / stage.batch_size).backward()
+        if self.recipe.optimizer == "adamw":
+            torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
         self.optimizer.step()
         self.optimizer.zero_grad()
-        return loss.item()
+        return loss.detach()
 
-    def _autocast(self) -> torch.autocast:
-        # Without instructions for it, bfloat16 is emulated and far slower than float32.
-        native = torch.cuda.is_bf16_supported() if self.device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=native)
-
-    def _score(self, gold: Sequence[Graph]) -> float:
+    def _end_epoch(self, stage: Stage, loss: float, speed: float) -> EpochReport:
+        progress = self.progress
         self.network.eval()
+        measure = self._f1 if self.recipe.choose_by == "f1" else self._accuracy
+        with mixed_precision(self.device), torch.no_grad():
+            dev = {name: measure(self.corpus.parts[name]) for name in self.recipe.dev}
+        place = progress.stage + 1, progress.epoch + 1
+        is_best = progress.end_epoch(stage, sum(dev.values()) / len(dev))
+        if is_best:
+            save_checkpoint(
+                self.run / BEST, self.network, **self.origin, dev=dev, epoch=progress.best_epoch, **self._sample()
+            )
+        if self.recipe.ensemble > 1:
+            save_checkpoint(checkpoint.member_path(self.run, progress.epochs_done), self.network)
+        self._save_latest()
+        checkpoint.drop_members(self.run, progress.best_epoch, self.recipe.ensemble)
+        return EpochReport(*place, loss, speed, dev, is_best)
+
+    def _inputs(self, graphs: Sequence[Graph]) -> Inputs:
+        return self.network.reader.read([graph.sentence for graph in graphs], self.corpus.stores)
+
+    def _f1(self, gold: Sequence[Graph]) -> float:
         scores = Scores()
         for batch in by_tokens(gold, _PARSE_BATCH):
-            with self._autocast():
-                parsed = self.network.parse([graph.sentence for graph in batch])
+            parsed = self.network.parse([graph.sentence for graph in batch], self._inputs(batch))
             for pair in zip(parsed, batch, strict=True):
                 scores.add(*pair)
         return scores.labeled.average.f1
 
-    def _sample(self) -> list[tuple[Sequence[str], list[int]]]:
-        """Sentences on which export measures the ranges of activations."""
+    def _accuracy(self, gold: Sequence[Graph]) -> float:
+        """The share of the oracle's actions that the network would choose too."""
+        right = []
+        for batch in by_tokens(gold, _PARSE_BATCH):
+            trace = self.network.system.trace(batch)
+            right.append(
+                self.network.log_probabilities(self._inputs(batch), trace).argmax(1).cpu().numpy() == trace.actions
+            )
+        return float(np.concatenate(right).mean())
+
+    def _sample(self) -> dict[str, Any]:
+        """Sentences on which export measures the ranges of activations, and their vectors if those are stored."""
         graphs = self.corpus.training
-        chosen = random.Random(self.recipe.seed).sample(graphs, min(len(graphs), _CALIBRATION_SENTENCES))
-        return [(graph.tokens, list(graph.sentence.punctuation)) for graph in chosen]
+        count = _CALIBRATION_SENTENCES_WITH_VECTORS if self.corpus.stores else _CALIBRATION_SENTENCES
+        chosen = random.Random(self.recipe.seed).sample(graphs, min(len(graphs), count))
+        sample = {"sample": [(graph.tokens, list(graph.sentence.punctuation)) for graph in chosen]}
+        return sample | ({"sample_vectors": torch.as_tensor(self._inputs(chosen)).half()} if self.corpus.stores else {})
 
     def _save_latest(self) -> None:
         save_checkpoint(

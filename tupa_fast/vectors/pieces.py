@@ -86,7 +86,8 @@ class Speller:
         self._end = self._pack([spelling.end_piece], OTHER)
         self._spell = functools.lru_cache(_CACHED_WORDS)(self._spell_afresh)
 
-    def windows(self, sentences: Sequence[Sentence]) -> Windows:
+    def read(self, sentences: Sequence[Sentence], stores: object = None) -> Windows:
+        """It takes the same arguments as `StoredInput.read`, and needs no stores."""
         size = self._position.size
         packed: list[bytes] = []
         lengths: list[int] = []

@@ -85,3 +85,65 @@ def tiny_run(request, tiny, write_recipe, tmp_path_factory):
     recipe = write_recipe(folder / "recipe.toml", pooled=request.param)
     assert main(["train", str(recipe), "--data", str(tiny), "-o", str(folder), "--device", "cpu"]) == 0
     return folder
+
+
+PAPER_RECIPE = """
+dev = ["gold"]
+choose_by = "accuracy"
+ensemble = 3
+optimizer = "adam"
+[vectors]
+stores = ["gold.h5"]
+tags = true
+[network]
+features = "{features}"
+non_terminals = "{non_terminals}"
+width = 32
+child_width = 8
+residual = false
+[[stage]]
+train = ["gold"]
+schedule = "plateau"
+epochs = 20
+epoch_batches = 20
+stop_after = 2
+batch_size = 20
+head_rate = 5e-3
+dropout = 0.02
+"""
+
+
+@pytest.fixture(scope="session")
+def tiny_store(tiny, tiny_graphs):
+    """Vectors for `gold/`, with a made-up dependency parse in which each token hangs from the one before."""
+    blocks = (
+        "".join(
+            f"{n}\t{token}\t_\tT{len(token)}\t_\t_\t{n - 1}\tdep\t_\t_\n" for n, token in enumerate(graph.tokens, 1)
+        )
+        for graph in tiny_graphs
+    )
+    (tiny / "gold.conllu").write_text("\n".join(blocks))
+    assert (
+        main(["embed", str(tiny / "gold.conllu"), "--embedder", str(tiny / "encoder"), "-o", str(tiny / "gold.h5")])
+        == 0
+    )
+    return tiny / "gold.h5"
+
+
+@pytest.fixture(scope="session")
+def train_paper(tiny, tiny_store):
+    def train(folder, features="full", non_terminals="aggregated"):
+        (folder / "recipe.toml").write_text(PAPER_RECIPE.format(features=features, non_terminals=non_terminals))
+        assert (
+            main(["train", str(folder / "recipe.toml"), "--data", str(tiny), "-o", str(folder), "--threads", "1"]) == 0
+        )
+        assert main(["export", str(folder), "-o", str(folder / "paper.tupa")]) == 0
+        return folder
+
+    return train
+
+
+@pytest.fixture(scope="session")
+def paper_run(train_paper, tmp_path_factory):
+    """The run's folder, with its ensemble in `paper.tupa`."""
+    return train_paper(tmp_path_factory.mktemp("paper"))

@@ -1,0 +1,121 @@
+"""Timings from within one process: the stages of a parse, and the Python API."""
+
+from __future__ import annotations
+
+import collections
+import dataclasses
+import functools
+import statistics
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+from measure import count_tokens, seconds
+from onnx import TensorProto, helper, numpy_helper
+
+from tupa_fast import Parser, evaluate, read_graphs
+from tupa_fast.batching import by_tokens
+from tupa_fast.pipeline import CPU_BATCH_SIZE
+from tupa_fast.runtime.archive import Archive
+from tupa_fast.runtime.cpu import CpuEngine
+from tupa_fast.runtime.model import Model
+from tupa_fast.runtime.session import Device, Session
+from tupa_fast.text.segment import from_line
+from tupa_fast.transitions import greedy
+from tupa_fast.vectors.pieces import Speller
+
+T = TypeVar("T")
+
+_BATCHES_SORTED_TOGETHER = 24  # as in the parser
+_TOKENS_PER_LINE = 25
+
+
+class Stopwatch:
+    def __init__(self) -> None:
+        self.seconds: collections.defaultdict[str, float] = collections.defaultdict(float)
+
+    def __call__(self, stage: str, function: Callable[..., T], *inputs: object) -> T:
+        started = time.perf_counter()
+        result = function(*inputs)
+        self.seconds[stage] += time.perf_counter() - started
+        return result
+
+
+def time_stages(lines: Sequence[str], model: Model, batch_size: int = CPU_BATCH_SIZE) -> tuple[Stopwatch, int]:
+    """Print a table. Gives the times, and the number of the encoder's positions."""
+    timed, engine, positions = Stopwatch(), model.engine, 0
+    assert isinstance(model.reader, Speller)
+    at_once = _BATCHES_SORTED_TOGETHER * batch_size // _TOKENS_PER_LINE
+    for start in range(0, len(lines), at_once):
+        chunk = [timed("Sentences and tokens", from_line, "", line, None) for line in lines[start : start + at_once]]
+        for batch in by_tokens(chunk, batch_size):
+            windows = timed("Word pieces", model.reader.read, batch)
+            positions += len(windows.shapes)
+            joins = model.system.most_joins(batch)
+            if isinstance(engine, CpuEngine):
+                policy = greedy(timed("Slot table", engine.scorer, timed("Encoder", engine.encode, windows), joins))
+            else:
+                policy = timed("Encoder and slot table", engine.policy, windows, joins)
+            step = functools.partial(timed, "Step network", policy)
+            for graph in timed("States, masks and features", model.system.decode, batch, step):
+                timed("Writing MRP", graph.to_mrp)
+    timed.seconds["States, masks and features"] -= timed.seconds["Step network"]
+    tokens = count_tokens(lines)
+    print("\n| Stage | µs per token | Share |\n|---|--:|--:|")
+    for stage, spent in timed.seconds.items():
+        print(f"| {stage} | {1e6 * spent / tokens:.1f} | {spent / sum(timed.seconds.values()):.0%} |")
+    return timed, positions
+
+
+def compare_with_matrix_rate(model: Path, positions: int, encoder_seconds: float) -> None:
+    """How close the whole encoder comes to bare 8-bit products of its own largest shape."""
+    size = Archive.read(model).manifest["encoder"]
+    width, inner, rows, repeats = size["width"], size["inner_width"], 512, 300
+    graph = helper.make_graph(
+        [helper.make_node("MatMulInteger", ["rows", "weights"], ["product"])],
+        "product",
+        [helper.make_tensor_value_info("rows", TensorProto.UINT8, [rows, width])],
+        [helper.make_tensor_value_info("product", TensorProto.INT32, None)],
+        [numpy_helper.from_array(np.ones((width, inner), np.int8), "weights")],
+    )
+    product = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 20)], ir_version=9)
+    multiply = functools.partial(Session(product.SerializeToString(), Device()), rows=np.ones((rows, width), np.uint8))
+    bare = rows * width * inner / statistics.median(seconds(multiply) for _ in range(repeats))
+    ours = positions * size["layers"] * width * (4 * width + 2 * inner) / encoder_seconds
+    print(f"\nThe encoder runs at {ours / 1e9:.0f} GMAC/s, {ours / bare:.0%} of bare int8 products' {bare / 1e9:.0f}.")
+
+
+def time_api(lines: Sequence[str], gold_folder: Path, model_path: Path) -> Iterator[tuple[str, str]]:
+    parser = Parser(model_path, threads=1, device="cpu")
+    middling = [line for line in lines if count_tokens([line]) == 25]
+    yield (
+        "`parse` on 25 tokens, median",
+        f"{1e3 * statistics.median(seconds(parser.parse, line) for line in middling):.1f} ms",
+    )
+    words = [
+        token for line in lines[:4000] for token in from_line("", line, None).tokens if token.isalnum() or token == ","
+    ]
+    for length in (10, 100, 1000):
+        cut = [words[start : start + length] for start in range(0, len(words), length)]
+        yield (
+            f"`parse_many` on {length}-token sentences",
+            f"{len(words) / seconds(list, parser.parse_many(cut)):,.0f} tokens/s",
+        )
+
+    gold = list(read_graphs(gold_folder))
+    tokens = sum(len(graph.tokens) for graph in gold)
+    guessed = list(parser.parse_many(graph.sentence for graph in gold))
+    yield "`read_graphs` on gold XML", f"{tokens / seconds(list, read_graphs(gold_folder)):,.0f} tokens/s"
+    yield "`evaluate`", f"{tokens / seconds(evaluate, guessed, gold):,.0f} tokens/s"
+    for method in ("to_xml", "to_mrp", "to_brackets", "to_svg"):
+        fresh = [dataclasses.replace(graph) for graph in guessed]
+        yield f"`{method}`", f"{tokens / seconds(list, (getattr(graph, method)() for graph in fresh)):,.0f} tokens/s"
+    system = Model(model_path).system
+    batches = list(by_tokens(gold, CPU_BATCH_SIZE))
+    steps = sum(len(system.trace(batch).actions) for batch in batches)
+    yield (
+        "Oracle, masks and features",
+        f"{steps / sum(seconds(system.trace, batch) for batch in batches):,.0f} actions/s",
+    )

@@ -1,0 +1,92 @@
+"""Timing whole processes, for the benchmarks in this folder. Linux only, with GNU time and taskset."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from tupa_fast.formats.sources import Source
+from tupa_fast.text.segment import from_line
+
+COMMAND = (sys.executable, "-m", "tupa_fast")
+CORES = sorted(os.sched_getaffinity(0))
+HEADING = "| Work | Tokens | Tokens/s | Start-up | Peak memory |\n|---|--:|--:|--:|--:|"
+TUPA_LINES = 150
+
+
+class Run(NamedTuple):
+    seconds: float
+    megabytes: float
+    report: str
+
+
+def run(*command: object, cores: Sequence[int] = CORES[:1]) -> Run:
+    """A whole process on these cores, with its own peak memory."""
+    environment = os.environ | {"OMP_NUM_THREADS": str(len(cores)), "SPACY_MODEL": "en_core_web_sm"}
+    with tempfile.NamedTemporaryFile("r") as peak:
+        # GNU time stands between, since a child's peak would otherwise start from this process's.
+        pinned = ["time", "-f", "%M", "-o", peak.name, "taskset", "-c", ",".join(map(str, cores))]
+        started = time.perf_counter()
+        done = subprocess.run([*pinned, *map(str, command)], env=environment, capture_output=True, text=True)
+        if done.returncode:
+            sys.exit(f"{' '.join(map(str, command))} failed:\n{done.stderr}")
+        return Run(time.perf_counter() - started, int(peak.read()) * 1024 / 1e6, done.stderr)
+
+
+def seconds(function: Callable[..., object], *inputs: object) -> float:
+    started = time.perf_counter()
+    function(*inputs)
+    return time.perf_counter() - started
+
+
+def read_lines(folder: Path, language: str, count: int | None) -> list[str]:
+    source = Source(min(folder.glob(f"{language}.txt*")), "lines")
+    return [line.text.strip() for line in itertools.islice(source.lines(), count)]
+
+
+def count_tokens(lines: Sequence[str]) -> int:
+    return sum(len(from_line("", line, None).tokens) for line in lines)
+
+
+def time_lines(
+    title: str,
+    command: Callable[[Path], Sequence[object]],
+    lines: Sequence[str],
+    scratch: Path,
+    cores: Sequence[int] = CORES[:1],
+    gap: str = "\n",
+) -> float:
+    """Print a row. The time for a single line counts as start-up, and is taken off the rest."""
+    (scratch / "one.txt").write_text(lines[0] + "\n", "utf-8")
+    (scratch / "all.txt").write_text(gap.join(lines) + "\n", "utf-8")
+    start_up = min(run(*command(scratch / "one.txt"), cores=cores).seconds for _ in range(2))
+    return print_row(title, count_tokens(lines), start_up, run(*command(scratch / "all.txt"), cores=cores))
+
+
+def time_tupa(python: str, model: str, lines: Sequence[str], scratch: Path) -> float:
+    def command(path: Path) -> Sequence[object]:
+        return python, "-m", "tupa", path, "-m", model, "-o", scratch / "tupa"
+
+    return time_lines("TUPA, en", command, lines[:TUPA_LINES], scratch, gap="\n\n")
+
+
+def print_row(title: str, tokens: int, start_up: float, whole: Run) -> float:
+    rate = tokens / (whole.seconds - start_up)
+    print(f"| {title} | {tokens:,} | {rate:,.0f} | {start_up:.2f} s | {whole.megabytes:,.0f} MB |", flush=True)
+    return rate
+
+
+def time_training(title: str, recipe: str, scratch: Path) -> float:
+    """Print a row for a recipe's last epoch, at the rate that `train` reports."""
+    (scratch / "recipe.toml").write_text(recipe, "utf-8")
+    whole = run(*COMMAND, "train", scratch / "recipe.toml", "-o", scratch / "run", "--force")
+    rate = float(whole.report.rpartition(" tokens/s")[0].split()[-1].replace(",", ""))
+    print(f"| {title} | | {rate:,.0f} | | {whole.megabytes:,.0f} MB |", flush=True)
+    return rate

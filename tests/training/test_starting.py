@@ -1,0 +1,91 @@
+"""Starting from an earlier model, and learning from teachers."""
+
+import dataclasses
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from support import graph_of, shape, write_folder
+
+from tupa_fast import Parser, read_graphs
+from tupa_fast.training.checkpoint import BEST, load_checkpoint
+from tupa_fast.training.corpus import Example
+from tupa_fast.training.export import export
+from tupa_fast.training.recipe import Stage
+from tupa_fast.training.starting import _with_labels, restore
+from tupa_fast.training.targets import targets
+from tupa_fast.training.teacher import Teachers
+
+RECIPE = """
+start = '{start}'
+dev = ["mine"]
+[[stage]]
+train = ["mine"]
+epochs = 1
+epoch_batches = 40
+frozen_layers = 5
+head_rate = 5e-3
+"""
+
+
+@pytest.mark.parametrize(("quantised", "tolerance"), [(False, 1e-6), (True, 0.08)])
+def test_a_model_file_gives_its_weights_back(quantised, tolerance, tiny_run, tmp_path):
+    export(tiny_run, tmp_path / "model", quantised)
+    weights = restore(tmp_path / "model").state_dict(), load_checkpoint(tiny_run / BEST)[0].state_dict()
+    torch.testing.assert_close(*weights, atol=tolerance, rtol=0)
+
+
+def test_new_labels_leave_the_old_ones_scores_alone(tiny_run, tiny_graphs):
+    old = load_checkpoint(tiny_run / BEST)[0].eval()
+    new = _with_labels(old, [("X",), ("P", "Y")]).eval()
+    scores = []
+    for network in (old, new):
+        trace = network.system.trace(tiny_graphs)
+        memory = network.start(network.reader.read([graph.sentence for graph in tiny_graphs]), 0)
+        scores.append(network.score(memory, trace.states)[np.arange(len(trace.actions)), trace.actions])
+    assert new.system.labels == (*old.system.labels, ("X",), ("P", "Y"))
+    torch.testing.assert_close(*scores, atol=1e-4, rtol=0)
+
+
+def test_the_bundled_model_learns_v2_labels_and_another_language(cli, tmp_path, parser):
+    mine = [
+        graph_of("[H [T Yesterday] [A [Q two] [C dogs]] [P barked]] .", "en"),
+        graph_of("[H [T Ayer] [P ladraron] [A [Q dos] [C perros]]] .", "es"),
+    ]
+    write_folder(tmp_path / "mine", mine)
+    Path("recipe.toml").write_text(RECIPE.format(start="bundled"))
+    assert cli("train", "recipe.toml", "-o", "run").status == 0
+    assert cli("export", "run", "-o", "mine.tupa", "--float").status == 0
+    assert cli("parse", "mine", "-m", "mine.tupa", "-o", "out").status == 0
+    assert list(map(shape, read_graphs("out"))) == list(map(shape, mine))
+    unseen = "Mira moved to Lisbon."
+    assert str(Parser("mine.tupa").parse(unseen)) == str(parser.parse(unseen))
+
+    Path("recipe.toml").write_text(RECIPE.format(start="run"))
+    assert "never overwritten" in cli("train", "recipe.toml", "-o", "run", "--force").refusal()
+
+
+def test_teachers_advice_is_mixed_into_the_targets(tiny_run, tiny_graphs, tmp_path):
+    export(tiny_run, tmp_path / "teacher")
+    system = load_checkpoint(tiny_run / BEST)[0].system
+    teachers = Teachers([tmp_path / "teacher"] * 2, system.labels, tmp_path / "advice")
+    mislabelled = dataclasses.replace(
+        tiny_graphs[0], labels=[("S",) if label == ("P",) else label for label in tiny_graphs[0].labels]
+    )
+    graphs = [*tiny_graphs[:0:-1], mislabelled]
+    examples = list(map(Example, graphs, teachers.advise(graphs)))
+    trace = system.trace(graphs)
+    shares = targets(trace, examples, Stage(train=["gold"], epochs=1))
+    np.testing.assert_allclose(shares.sum(1), 1, atol=1e-2)
+    assert not shares[~trace.allowed()].any()
+    # The teacher overrules the one wrong label.
+    assert shares.argmax(1).tolist() == system.trace(tiny_graphs[::-1]).actions.tolist() != trace.actions.tolist()
+
+
+def test_a_student_learns_from_a_teacher(cli, tiny, tiny_run, write_recipe, tmp_path):
+    export(tiny_run, tmp_path / "teacher")
+    recipe = write_recipe(tmp_path / "recipe.toml", altered=0.1)
+    recipe.write_text(f"{recipe.read_text()}teachers = ['{tmp_path / 'teacher'}']\nteacher_share = 1.0\n")
+    assert "gold 100.0" in cli("train", recipe, "--data", tiny, "-o", "run").err
+    assert len(list(tmp_path.glob("run/advice/*"))) == 1

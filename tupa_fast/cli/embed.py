@@ -1,0 +1,40 @@
+"""Store a frozen embedder's vector for each token, for models that read stored vectors.
+
+examples:
+  tupa-fast embed corpus/ --embedder elmo-en/ --syntax en_core_web_sm -o corpus.h5
+  tupa-fast embed corpus.conllu --embedder FacebookAI/xlm-roberta-base -o corpus.h5
+  tupa-fast embed corpus.txt --from tokens --embedder dump.hdf5 --dump-of elmo-en -o corpus.h5
+"""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from tupa_fast.cli import job, options
+from tupa_fast.formats.sources import INPUT_FORMATS
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_input(parser, INPUT_FORMATS)
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="STORE.h5")
+    parser.add_argument(
+        "--embedder",
+        required=True,
+        metavar="FOLDER_OR_NAME",
+        help="an ELMo folder, a Hugging Face encoder, or an HDF5 dump of ELMo vectors",
+    )
+    parser.add_argument("--dump-of", metavar="NAME", help="for a dump: your name for the model and layers that made it")
+    parser.add_argument("--syntax", metavar="PIPELINE", help="a spaCy pipeline, for dependency heads and tags")
+    job.add_arguments(parser)
+    options.add_language(parser)
+    parser.add_argument(
+        "--batch-size", type=options.positive, metavar="TOKENS", help="default: 2000 on the CPU, 20000 on a GPU"
+    )
+    options.add_device(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from tupa_fast.cli.store_job import embed  # h5py is too slow to import on every run
+
+    embed(arguments, options.sources(arguments))

@@ -1,0 +1,1 @@
+"""Frozen embedders, whose vectors `embed` puts in a store."""

@@ -1,0 +1,83 @@
+"""Opening the network that a user names, and running it."""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+import pickle
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from tupa_fast.batching import by_tokens
+from tupa_fast.embedding import allennlp, manylangs
+from tupa_fast.embedding.elmo import Elmo
+from tupa_fast.embedding.huggingface import FrozenEncoder
+from tupa_fast.embedding.precision import mixed_precision
+from tupa_fast.errors import TupaError
+from tupa_fast.graph import Sentence
+from tupa_fast.passages import split_passage
+from tupa_fast.vectors.stored import EmbedderId
+
+_BATCH_SIZES = {"cpu": 2000, "cuda": 20_000}
+_BATCHES_SORTED_TOGETHER = 10
+
+
+class Embedder:
+    def __init__(self, name: str, device: torch.device, batch_size: int | None = None) -> None:
+        folder = Path(name)
+        self._device = device
+        self._batch_size = batch_size or _BATCH_SIZES[device.type]
+        self.chunk_size = _BATCHES_SORTED_TOGETHER * self._batch_size
+        self._network = _load_elmo(folder) or FrozenEncoder(name)
+        digest = hashlib.sha256()
+        for _, weight in sorted(self._network.named_parameters()):
+            digest.update(weight.detach().contiguous().numpy().data)
+        # A model keeps this name, and may be handed on; the rest of a path is nobody else's business.
+        self.id = EmbedderId(
+            folder.resolve().name if folder.is_dir() else name, digest.hexdigest(), self._network.width
+        )
+        self._network.to(device).eval()
+
+    @torch.no_grad()
+    def embed(self, passages: Sequence[Sentence]) -> list[NDArray[np.float32]]:
+        """A vector per token. Passages are cut into sentences just as they are for parsing."""
+        parts = [split_passage(passage) if passage.tokens else [] for passage in passages]
+        found: dict[int, torch.Tensor] = {}
+        # On the CPU, ELMo stays in float32, to match upstream's vectors.
+        with mixed_precision(self._device, self._device.type == "cuda" or not isinstance(self._network, Elmo)):
+            for batch in by_tokens(itertools.chain.from_iterable(parts), self._batch_size):
+                vectors = self._network([sentence.tokens for sentence in batch]).float().cpu()
+                found.update(zip(map(id, batch), vectors.split([len(each.tokens) for each in batch]), strict=True))
+        nothing = torch.empty(0, self.id.width)
+        return [torch.cat([nothing, *(found[id(sentence)] for sentence in sentences)]).numpy() for sentences in parts]
+
+
+def _load_elmo(folder: Path) -> Elmo | None:
+    try:
+        if (folder / manylangs.MARKER_FILE).exists():
+            elmo = manylangs.load_manylangs(folder)
+        elif any(folder.glob(allennlp.OPTIONS_FILES)):
+            elmo = allennlp.load_allennlp(folder)
+        else:
+            return None
+        elmo.alphabet.spell("")  # fails if a vocabulary lacks its special symbols
+    except TupaError:
+        raise
+    except (
+        LookupError,
+        ValueError,
+        TypeError,
+        AttributeError,
+        RuntimeError,
+        EOFError,
+        pickle.UnpicklingError,
+    ) as error:
+        cause = (
+            f"it lacks {error}" if isinstance(error, KeyError) else "a file is damaged, or they don't fit each other"
+        )
+        raise TupaError(f"{folder}: cannot load this ELMo model: {cause}") from None
+    return elmo

@@ -1,0 +1,25 @@
+"""Where PyTorch runs, and with how many bits."""
+
+from __future__ import annotations
+
+import torch
+
+from tupa_fast.errors import TupaError
+from tupa_fast.hardware import available_cores
+
+
+def choose_device(name: str, threads: int | None = None) -> torch.device:
+    """`name` is auto, cpu, cuda or cuda:N."""
+    torch.set_num_threads(threads or min(torch.get_num_threads(), available_cores()))
+    device = torch.device(name if name != "auto" else "cuda" if torch.cuda.is_available() else "cpu")
+    if device.type == "cuda" and not torch.cuda.is_available():
+        raise TupaError(f"--device {name}: PyTorch finds no GPU; install a CUDA build of it, or use --device cpu")
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise TupaError(f"--device {name}: PyTorch finds only {torch.cuda.device_count()} GPUs, numbered from 0")
+    return device
+
+
+def mixed_precision(device: torch.device, wanted: bool = True) -> torch.autocast:
+    # Without instructions for it, bfloat16 is emulated and far slower than float32.
+    native = torch.cuda.is_bf16_supported(False) if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast(device.type, torch.bfloat16, enabled=wanted and native)

@@ -1,0 +1,3 @@
+from tupa_fast.graph import Graph
+
+def write_mrp(graph: Graph) -> str: ...

@@ -1,0 +1,171 @@
+"""From a stream of sentences to a stream of graphs: the device, the batches and the threads."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tupa_fast.batching import decoding_batches
+from tupa_fast.errors import TupaError
+from tupa_fast.graph import Graph, Sentence
+from tupa_fast.hardware import DEVICE_NAME, available_cores
+from tupa_fast.passages import join_graphs, split_passage
+from tupa_fast.runtime.device import has_cuda_build, start_cuda
+from tupa_fast.runtime.model import BUNDLED_MODEL, Model
+from tupa_fast.runtime.session import Device
+from tupa_fast.text.language import LANGUAGES
+from tupa_fast.text.segment import ready_to_parse
+from tupa_fast.vectors.stored import StoredInput, with_syntax
+
+if TYPE_CHECKING:
+    from tupa_fast.vectors.store import Stores
+
+CPU_BATCH_SIZE, GPU_BATCH_SIZE, MAX_BATCH_SIZE = 2000, 50_000, 100_000
+# The more batches are sorted together, the more sentences of one length share a call to the encoder.
+_BATCHES_READ_AHEAD = 24
+# Starting CUDA takes seconds, in which a CPU with many cores parses about this many tokens.
+_WORTH_A_GPU = 300_000
+_GPU_THREADS = 6
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`Parser` says what these mean."""
+
+    model: Path | None
+    vectors: Sequence[Path]
+    device: str
+    lang: str | None
+    threads: int | None
+    batch_size: int | None
+
+    def __post_init__(self) -> None:
+        if self.lang not in (None, *LANGUAGES):
+            raise TupaError(f"lang must be one of {', '.join(LANGUAGES)}, not {self.lang!r}")
+        if self.batch_size is not None and not 0 < self.batch_size <= MAX_BATCH_SIZE:
+            raise TupaError(f"the batch size must be from 1 to {MAX_BATCH_SIZE:,} tokens")
+        if self.threads is not None and self.threads < 1:
+            raise TupaError("threads must be at least 1")
+        if not DEVICE_NAME.fullmatch(self.device):
+            raise TupaError(f"device must be auto, cpu, cuda or cuda:N, not {self.device!r}")
+
+
+class Pipeline:
+    def __init__(self, settings: Settings) -> None:
+        path = settings.model or BUNDLED_MODEL
+        kind, _, number = settings.device.partition(":")
+        self.model_path = path.absolute()
+        self._settings = settings
+        self._model = _on_cuda(path, int(number or 0)) if kind == "cuda" else Model(path)
+        self._stores = _open_stores(path, self._model, settings.vectors)
+
+    def prepare(self, passage: Sentence) -> Sentence:
+        """Everything that may refuse a passage, so that `stream` need not."""
+        passage = ready_to_parse(passage, self._settings.lang)
+        if self._stores and isinstance(reader := self._model.reader, StoredInput):
+            passage = self._stores.locate(passage)
+            return with_syntax(passage) if reader.needs_syntax else passage
+        return passage
+
+    def stream(self, passages: Iterator[Sentence]) -> Iterator[Graph]:
+        """While the threads parse one chunk, the caller's thread reads the next and uses the last."""
+        model, passages = self._choose_model(passages)
+        threads = self._settings.threads or (
+            min(available_cores(), _GPU_THREADS) if model.device else available_cores()
+        )
+        batch_size = self._settings.batch_size or (GPU_BATCH_SIZE if model.device else CPU_BATCH_SIZE)
+        read_ahead = max(_BATCHES_READ_AHEAD * min(batch_size, CPU_BATCH_SIZE), 2 * threads * batch_size)
+        pool = ThreadPoolExecutor(threads)
+        budget = batch_size  # it starts small, so that the first graphs come soon
+        waiting: Iterable[Graph] = ()
+        try:
+            while True:
+                chunk, ending = _read_chunk(passages, budget)
+                parsing = self._start(chunk, model, batch_size, pool.map if threads > 1 else map)
+                yield from waiting
+                if ending:
+                    yield from parsing
+                    if isinstance(ending, StopIteration):
+                        return
+                    raise ending
+                waiting = parsing
+                budget = min(4 * budget, read_ahead)
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+    def _start(
+        self, chunk: Sequence[Sentence], model: Model, batch_size: int, spread: Callable[..., Iterator[list[Graph]]]
+    ) -> Iterator[Graph]:
+        parts = [split_passage(passage) for passage in chunk]
+        # Longest first, so that no thread is left to finish the slowest batch alone.
+        batches = list(decoding_batches(itertools.chain.from_iterable(parts), min(batch_size, model.most_tokens)))[::-1]
+        results = (spread if len(batches) > 1 else map)(functools.partial(model.parse, stores=self._stores), batches)
+
+        def in_order() -> Iterator[Graph]:
+            parsed = {id(graph.sentence): graph for graphs in results for graph in graphs}
+            for passage, sentences in zip(chunk, parts, strict=True):
+                yield join_graphs(passage, [parsed[id(sentence)] for sentence in sentences])
+
+        return in_order()
+
+    def _choose_model(self, passages: Iterator[Sentence]) -> tuple[Model, Iterator[Sentence]]:
+        """One device parses the whole input, so the choice waits until enough of that has been read."""
+        if self._settings.device != "auto" or not has_cuda_build():
+            return self._model, passages
+        chunk, ending = _read_chunk(passages, _WORTH_A_GPU)
+
+        def again() -> Iterator[Sentence]:
+            yield from chunk
+            if ending and not isinstance(ending, StopIteration):
+                raise ending
+            yield from passages
+
+        return (None if ending else self._gpu_model) or self._model, again()
+
+    @functools.cached_property
+    def _gpu_model(self) -> Model | None:
+        with contextlib.suppress(TupaError):
+            return _on_cuda(self.model_path, 0)
+        return None
+
+
+def _on_cuda(path: Path, number: int) -> Model:
+    start_cuda()
+    return Model(path, Device("cuda", number))
+
+
+def _open_stores(path: Path, model: Model, paths: Sequence[Path]) -> Stores | None:
+    reader = model.reader
+    if not isinstance(reader, StoredInput):
+        if paths:
+            raise TupaError(f"{path} has an encoder of its own, and reads no stored vectors")
+        return None
+    if not paths:
+        syntax = " --syntax SPACY_PIPELINE" * reader.needs_syntax
+        raise TupaError(
+            f"{path} reads stored vectors; make them with `tupa-fast embed INPUT --embedder {reader.embedder.name}"
+            f"{syntax} -o STORE.h5`, and name the store with --vectors"
+        )
+    from tupa_fast.vectors.store import Stores  # h5py is too slow to import on every run
+
+    stores = Stores(paths)
+    stores.check(reader.embedder)
+    return stores
+
+
+def _read_chunk(passages: Iterator[Sentence], budget: int) -> tuple[list[Sentence], Exception | None]:
+    """Passages, and what ended the input if anything did. An error waits for the graphs before it."""
+    chunk = []
+    try:
+        while budget > 0:
+            chunk.append(next(passages))
+            budget -= len(chunk[-1].tokens) + 1
+    except Exception as ending:
+        return chunk, ending
+    return chunk, None

@@ -1,0 +1,111 @@
+"""Rewriting a model's graphs for a GPU, which has no kernels for their 8-bit products."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import ModelProto, TensorProto, helper, numpy_helper
+
+from tupa_fast.runtime.archive import Archive
+
+_FLOAT, _HALF = TensorProto.FLOAT, TensorProto.FLOAT16
+# The CUDA provider is late in adding kernels for new versions of an operator.
+_OPSET = 18
+_FUSED = "com.microsoft"
+
+
+def encoder(archive: Archive) -> bytes:
+    return _finish(_in_half(archive.encoder))
+
+
+def table(archive: Archive) -> bytes:
+    """It picks the tokens' vectors out of the encoder's, and shapes the table as the step graph reads it."""
+    model = _in_half(archive.table)
+    graph = model.graph
+    _rename(model, "vectors", "half_vectors")
+    if archive.encoder:
+        graph.input[0].name = "states"
+        graph.input.append(helper.make_tensor_value_info("rows", TensorProto.INT64, ["rows"]))
+        graph.node.insert(0, helper.make_node("Gather", ["states", "rows"], ["half_vectors"]))
+    else:
+        graph.input[0].type.tensor_type.elem_type = _FLOAT  # the card rounds them faster than NumPy
+        graph.node.insert(0, helper.make_node("Cast", ["vectors"], ["half_vectors"], to=_HALF))
+    width = onnx.load_model_from_string(archive.step).graph.input[0].type.tensor_type.shape.dim[1].dim_value
+    graph.initializer.append(numpy_helper.from_array(np.array([-1, width], np.int64), "table_shape"))
+    graph.node.append(helper.make_node("Reshape", [graph.output[0].name, "table_shape"], ["table"]))
+    graph.output[0].name = "table"
+    return _finish(model)
+
+
+def step(archive: Archive) -> bytes:
+    """It takes the valid actions too, and gives the best of them in place of the scores."""
+    model = _in_half(archive.step)
+    graph = model.graph
+    graph.input.append(helper.make_tensor_value_info("valid", TensorProto.BOOL, ["states", "actions"]))
+    graph.initializer.append(numpy_helper.from_array(np.array(-np.inf, np.float16), "never"))
+    graph.node.append(helper.make_node("Where", ["valid", graph.output[0].name, "never"], ["valid_scores"]))
+    graph.node.append(helper.make_node("ArgMax", ["valid_scores"], ["actions"], axis=1, keepdims=0))
+    graph.output[0].CopyFrom(helper.make_tensor_value_info("actions", TensorProto.INT64, None))
+    return _finish(model)
+
+
+def dequantised(serialised: bytes) -> tuple[ModelProto, dict[str, NDArray[Any]]]:
+    """A graph with float products in place of its 8-bit ones, and its constants, taken out of it, by name."""
+    model = onnx.load_model_from_string(serialised)
+    if any(tensor.data_location == TensorProto.EXTERNAL for tensor in model.graph.initializer):
+        raise ValueError("a graph refers to another file")
+    constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
+    makers = {node.output[0]: node for node in model.graph.node}
+    scalings = {node.input[0] for node in model.graph.node if node.op_type == "QuantizeLinear"}
+    nodes = []
+    for node in model.graph.node:
+        if node.op_type == "MatMulIntegerToFloat":
+            value, weights, _, scales, _, _, bias = node.input
+            constants[weights] = constants[weights] * constants[scales]
+            if value in makers:  # rounded, after its channels were scaled
+                value, channels = makers[makers[value].input[0]].input
+                constants[weights] *= constants[channels][:, None]
+            else:  # an input that is bytes already
+                nodes.append(helper.make_node("Cast", [value], [value := f"{weights}.input"], to=_FLOAT))
+            nodes.append(helper.make_node("MatMul", [value, weights], [f"{weights}.product"]))
+            nodes.append(helper.make_node("Add", [f"{weights}.product", bias], node.output))
+        elif node.op_type != "QuantizeLinear" and node.output[0] not in scalings:
+            nodes.append(node)
+    graph = helper.make_graph(nodes, model.graph.name, model.graph.input, model.graph.output)
+    used = {name for node in nodes for name in node.input}
+    return helper.make_model(graph, ir_version=model.ir_version), {
+        name: array for name, array in constants.items() if name in used
+    }
+
+
+def _in_half(serialised: bytes) -> ModelProto:
+    model, constants = dequantised(serialised)
+    graph = model.graph
+    for name, array in constants.items():
+        graph.initializer.append(
+            numpy_helper.from_array(array.astype(np.float16) if array.dtype == np.float32 else array, name)
+        )
+    for value in (*graph.input, *graph.output):
+        if value.type.tensor_type.elem_type == _FLOAT:
+            value.type.tensor_type.elem_type = _HALF
+    for node in graph.node:
+        if node.op_type == "Cast" and node.attribute[0].i == _FLOAT:
+            node.attribute[0].i = _HALF
+        elif node.op_type == "Gelu":  # the standard one came after _OPSET
+            node.domain = _FUSED
+    return model
+
+
+def _rename(model: ModelProto, old: str, new: str) -> None:
+    for node in model.graph.node:
+        node.input[:] = [new if name == old else name for name in node.input]
+
+
+def _finish(model: ModelProto) -> bytes:
+    del model.opset_import[:]
+    model.opset_import.extend([helper.make_opsetid("", _OPSET), helper.make_opsetid(_FUSED, 1)])
+    serialised: bytes = model.SerializeToString()
+    return serialised

@@ -1,0 +1,92 @@
+"""ONNX Runtime's sessions, and the binding that keeps a batch's tensors in place between steps."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+from onnxruntime import OrtValue
+
+from tupa_fast.transitions import Observation
+from tupa_fast.vectors.pieces import Windows
+
+CHILD_STATE = ("spans", "units")
+"""The child module's tensors, which the table graph starts and the step graph writes to."""
+
+_NO_JOIN = np.zeros((1, 5), np.int32)  # joins nothing to nothing, since not every kernel takes an empty tensor
+
+
+class Device(NamedTuple):
+    kind: str = "cpu"
+    number: int = 0
+
+
+class Session:
+    """An ONNX graph, run on the calling thread."""
+
+    def __init__(self, graph: bytes, device: Device) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.enable_mem_pattern = False  # shapes change with every call
+        options.log_severity_level = 4  # failures are raised, not printed
+        provider: Any = "CPUExecutionProvider"
+        if device.kind == "cuda":
+            provider = ("CUDAExecutionProvider", {"device_id": device.number})
+            options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")  # a node off the card is an error
+        self.runner = onnxruntime.InferenceSession(graph, options, [provider], enable_fallback=False)
+        self.inputs = [value.name for value in self.runner.get_inputs()]
+        self.outputs = [value.name for value in self.runner.get_outputs()]
+
+    def __call__(self, **inputs: NDArray[Any]) -> list[NDArray[np.float32]]:
+        """Inputs that the graph does not take are left out."""
+        outputs: list[NDArray[np.float32]] = self.runner.run(self.outputs, {name: inputs[name] for name in self.inputs})
+        return outputs
+
+    def bind(self, **inputs: NDArray[Any] | OrtValue) -> Any:
+        binding = self.runner.io_binding()
+        for name, value in inputs.items():
+            if name in self.inputs:
+                (binding.bind_ortvalue_input if isinstance(value, OrtValue) else binding.bind_cpu_input)(name, value)
+        return binding
+
+
+class Steps:
+    """The step graph, for one batch. Only what has changed is sent at each step."""
+
+    def __init__(self, session: Session, resident: Mapping[str, OrtValue]) -> None:
+        self._session = session
+        self._resident = resident  # the binding does not keep their memory alive
+        self._observed = [name for name in session.inputs if name not in resident]
+        self._binding = session.bind(**resident)
+        self._binding.bind_output(session.outputs[0])
+        for name, output in zip(CHILD_STATE, session.outputs[1:], strict=False):
+            self._binding.bind_ortvalue_output(output, resident[name])  # over its input, so that nothing is copied
+
+    def __call__(self, states: Observation) -> Any:
+        binding = self._binding
+        for name in self._observed:
+            value = getattr(states, name)
+            binding.bind_cpu_input(name, value if name != "joins" or len(value) else _NO_JOIN)
+        binding.bind_output(self._session.outputs[0])  # afresh, since its shape changes
+        self._session.runner.run_with_iobinding(binding)
+        return binding.get_outputs()[0].numpy()
+
+
+def child_padding(joins: int) -> NDArray[np.int64]:
+    """Around the tokens' rows in the child module's tensors: one row for nothing, and room for the joins."""
+    return np.array([1, 0, joins, 0], np.int64)
+
+
+def equal_windows(windows: Windows, most_positions: int) -> Iterator[NDArray[np.int64]]:
+    """The positions of groups of windows, each [windows, length].
+
+    Only windows of one length run together. With no padding, and with fixed quantisation
+    scales, a sentence's vectors cannot depend on its neighbours.
+    """
+    starts = windows.lengths.cumsum() - windows.lengths
+    for length in set(windows.lengths.tolist()):
+        positions = starts[windows.lengths == length, None] + np.arange(length)
+        yield from np.array_split(positions, min(len(positions), -(-positions.size // most_positions)))

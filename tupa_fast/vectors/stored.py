@@ -1,0 +1,89 @@
+"""Stored vectors as a network's input, in training and in parsing."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tupa_fast.errors import TupaError
+from tupa_fast.graph import Sentence
+
+if TYPE_CHECKING:  # h5py is imported only when a store is opened
+    from tupa_fast.vectors.store import Stores
+
+
+@dataclass(frozen=True)
+class EmbedderId:
+    name: str = field(compare=False)
+    digest: str
+    """Of its weights, so that a moved or renamed embedder is still the same one."""
+    width: int
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.digest[:8]})"
+
+
+@dataclass(frozen=True)
+class StoredInput:
+    """What a model reads of each token: its vector, perhaps its dependency head's, and a 1 for each of its tags."""
+
+    embedder: EmbedderId
+    heads: bool
+    tags: tuple[tuple[int, str], ...]
+    """Each is a place in a token's `Syntax.tags`, and a value there."""
+
+    @classmethod
+    def from_dict(cls, saved: Mapping[str, Any]) -> StoredInput:
+        return cls(EmbedderId(**saved["embedder"]), saved["heads"], tuple(map(tuple, saved["tags"])))
+
+    def as_dict(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)
+
+    @property
+    def width(self) -> int:
+        return self.embedder.width * (1 + self.heads) + len(self.tags)
+
+    @property
+    def needs_syntax(self) -> bool:
+        return self.heads or bool(self.tags)
+
+    def read(self, sentences: Sequence[Sentence], stores: Stores | None) -> NDArray[np.float32]:
+        """-> [tokens, width]"""
+        assert stores
+        width = self.embedder.width
+        inputs = np.zeros((sum(len(sentence.tokens) for sentence in sentences), self.width), np.float32)
+        columns = {tag: column for column, tag in enumerate(self.tags, self.width - len(self.tags))}
+        start = 0
+        for sentence in sentences:
+            vectors = stores.read(sentence)
+            rows = inputs[start : start + len(vectors)]
+            start += len(vectors)
+            rows[:, :width] = vectors
+            if sentence.syntax and self.heads:
+                # A token whose head lies outside this part of its passage stands for it, as a root does.
+                tokens = np.arange(len(vectors))
+                heads = tokens + np.array(sentence.syntax.heads, np.int64)
+                rows[:, width : 2 * width] = vectors[np.where((heads >= 0) & (heads < len(vectors)), heads, tokens)]
+            if sentence.syntax and self.tags:
+                for row, tags in zip(rows, sentence.syntax.tags, strict=True):
+                    row[[columns[tag] for tag in enumerate(tags) if tag in columns]] = 1
+        return inputs
+
+
+def with_syntax(sentence: Sentence) -> Sentence:
+    if sentence.syntax is None:
+        raise TupaError(
+            f"{sentence.id} has no dependency parse, which the model needs; "
+            "give CoNLL-U with heads, or name a spaCy pipeline with `embed --syntax`"
+        )
+    return sentence
+
+
+def collect_tags(sentences: Iterable[Sentence]) -> tuple[tuple[int, str], ...]:
+    rows = {tags for sentence in sentences if sentence.syntax for tags in sentence.syntax.tags}
+    return tuple(sorted({(place, tag) for tags in rows for place, tag in enumerate(tags) if tag}))
