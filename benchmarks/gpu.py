@@ -62,9 +62,10 @@ def main() -> int:
         scratch = Path(folder)
         parse = (*COMMAND, "parse", "--device", device, "-o", scratch / "out.mrp", "--force")
         tokenised = [" ".join(sentence.tokens) for sentence in sentences]
-        met = time_lines(
-            "Tokens to MRP", lambda path: (*parse, path, "--from", "tokens"), tokenised, scratch, CORES
-        ) >= TARGET
+        met = (
+            time_lines("Tokens to MRP", lambda path: (*parse, path, "--from", "tokens"), tokenised, scratch, CORES)
+            >= TARGET
+        )
         time_lines("Raw lines to MRP", lambda path: (*parse, path, "--from", "lines"), lines, scratch, CORES)
         if arguments.ensemble:
             model, store, source = arguments.ensemble

@@ -3,24 +3,32 @@
 from __future__ import annotations
 
 import contextlib
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
 
 @contextlib.contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Write beside `path`, and move the result into place only on success."""
+def replacing(path: Path, sync: bool = False) -> Iterator[BinaryIO]:
+    """Write beside `path`, and move the result into place only on success. `sync` is for what took hours to make."""
     # Named after its target, so that the next attempt clears away what a killed one left.
     draft = path.with_name(f".{path.name}.partial")
     try:
         with blaming(path):
             with draft.open("wb") as file:
                 yield file
+                if sync:
+                    to_disk(file)
             draft.replace(path)
     except BaseException:
         draft.unlink(missing_ok=True)
         raise
+
+
+def to_disk(file: BinaryIO) -> None:
+    file.flush()
+    os.fsync(file.fileno())
 
 
 @contextlib.contextmanager

@@ -21,7 +21,7 @@ from tupa_fast.runtime.model import BUNDLED_MODEL, Model
 from tupa_fast.runtime.session import Device
 from tupa_fast.text.language import LANGUAGES
 from tupa_fast.text.segment import ready_to_parse
-from tupa_fast.vectors.stored import StoredInput, with_syntax
+from tupa_fast.vectors.stored import FROM_INPUT, StoredInput, with_syntax
 
 if TYPE_CHECKING:
     from tupa_fast.vectors.store import Stores
@@ -62,15 +62,22 @@ class Pipeline:
         kind, _, number = settings.device.partition(":")
         self.model_path = path.absolute()
         self._settings = settings
+        self._may_choose = settings.device == "auto" and has_cuda_build()
         self._model = _on_cuda(path, int(number or 0)) if kind == "cuda" else Model(path)
         self._stores = _open_stores(path, self._model, settings.vectors)
+
+    def settle_device(self, passages: Iterator[Sentence]) -> bool:
+        """Choose the device for good, by an input of which only a part may be parsed. Says whether it is a GPU."""
+        self._model, _ = self._choose_model(passages)
+        self._may_choose = False
+        return self._model.device is not None
 
     def prepare(self, passage: Sentence) -> Sentence:
         """Everything that may refuse a passage, so that `stream` need not."""
         passage = ready_to_parse(passage, self._settings.lang)
         if self._stores and isinstance(reader := self._model.reader, StoredInput):
             passage = self._stores.locate(passage)
-            return with_syntax(passage) if reader.needs_syntax else passage
+            return with_syntax(passage) if reader.syntax else passage
         return passage
 
     def stream(self, passages: Iterator[Sentence]) -> Iterator[Graph]:
@@ -116,7 +123,7 @@ class Pipeline:
 
     def _choose_model(self, passages: Iterator[Sentence]) -> tuple[Model, Iterator[Sentence]]:
         """One device parses the whole input, so the choice waits until enough of that has been read."""
-        if self._settings.device != "auto" or not has_cuda_build():
+        if not self._may_choose:
             return self._model, passages
         chunk, ending = _read_chunk(passages, _WORTH_A_GPU)
 
@@ -147,7 +154,7 @@ def _open_stores(path: Path, model: Model, paths: Sequence[Path]) -> Stores | No
             raise TupaError(f"{path} has an encoder of its own, and reads no stored vectors")
         return None
     if not paths:
-        syntax = " --syntax SPACY_PIPELINE" * reader.needs_syntax
+        syntax = "".join([f" --syntax {name}" for name in reader.syntax if name != FROM_INPUT][-1:])
         raise TupaError(
             f"{path} reads stored vectors; make them with `tupa-fast embed INPUT --embedder {reader.embedder.name}"
             f"{syntax} -o STORE.h5`, and name the store with --vectors"
@@ -155,7 +162,7 @@ def _open_stores(path: Path, model: Model, paths: Sequence[Path]) -> Stores | No
     from tupa_fast.vectors.store import Stores  # h5py is too slow to import on every run
 
     stores = Stores(paths)
-    stores.check(reader.embedder)
+    stores.check(reader.embedder, reader.syntax)
     return stores
 
 

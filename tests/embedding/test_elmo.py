@@ -84,17 +84,17 @@ def test_a_dump_becomes_a_store(family, dump, agreeing, cli, tmp_path):
 
     write_input(tmp_path / "in.conllu", [["other"] * 40])
     assert "line 1: " in (message := cli(*command, "--dump-of", "toy", "--force").refusal()) and "no vectors" in message
+    if "bilm" in dump:
+        write_input(tmp_path / "in.conllu", sentences[:1])
+        assert "12 sentences, and the input 1" in cli(*command, "--dump-of", "toy", "--force").refusal()
 
 
-def test_an_embedder_is_known_by_its_weights_not_its_place(family, tmp_path):
+def test_an_embedder_is_known_by_its_contents_not_its_place(family, tmp_path):
     moved = Embedder(str(writable_copy(family, tmp_path / "moved")), CPU).id
     assert moved == Embedder(str(family / "model"), CPU).id
-    assert (
-        moved
-        != Embedder(
-            str(family.with_name({"manylangs": "allennlp", "allennlp": "manylangs"}[family.name]) / "model"), CPU
-        ).id
-    )
+    for path in tmp_path.glob("moved/*.json"):
+        path.write_text(path.read_text().replace('"cell_clip": 1.5', '"cell_clip": 1.6'))
+    assert moved != Embedder(str(tmp_path / "moved"), CPU).id
 
 
 def test_a_released_folder_needs_no_architecture_file(tmp_path):

@@ -1,5 +1,6 @@
 import random
 import resource
+import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -28,6 +29,20 @@ def test_a_frozen_encoder_gives_the_mean_of_its_layers(tiny):
     vectors = encoder([["Kim", "gave", "up"], ["dogs"] * 700])
     assert len(vectors) == 703  # far more than the model has positions for
     torch.testing.assert_close(vectors[:3], torch.stack(layers).mean(0)[0, windows.token_positions], atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "change", "message"),
+    [
+        ("tokenizer*", Path.unlink, "tokeniser's files"),
+        ("*.safetensors", lambda path: path.write_bytes(path.read_bytes()[:999]), "cannot load the encoder"),
+        ("config.json", lambda path: path.write_text(path.read_text().replace('layers": 2', 'layers": 3')), "weights"),
+    ],
+)
+def test_an_incomplete_encoder_is_refused(pattern, change, message, cli, tiny):
+    for path in shutil.copytree(tiny / "encoder", Path("encoder")).glob(pattern):
+        change(path)
+    assert message in cli("embed", tiny / "gold", "--embedder", "encoder", "-o", "out.h5").refusal()
 
 
 def test_conllu_gives_heads_and_tags_for_surface_tokens():
@@ -80,6 +95,8 @@ def test_embed_guards_its_output(cli, tiny):
     assert cli(*command, "out.h5").status == 0
     assert "--force" in cli(*command, "out.h5").refusal()
     assert cli(*command, "out.h5", "--resume").status == 0
+    for path in ("-", "."):
+        assert "ordinary file" in cli(*command, path, "--force").refusal()
     for path in ("in.txt", tiny / "encoder/config.json"):
         assert "never overwritten" in cli(*command, path, "--force").refusal()
     assert sorted(path.name for path in Path().iterdir()) == ["in.txt", "out.h5"]

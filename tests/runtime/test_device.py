@@ -1,6 +1,9 @@
 """The GPU's engine. Each test of it runs on the CPU provider, and under `pytest -m cuda` on a card."""
 
 import importlib.metadata
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import onnx
@@ -75,6 +78,40 @@ def test_running_out_of_memory_shrinks_the_batch(model, monkeypatch):
     room = 5
     with pytest.raises(TupaError, match="too little free memory"):
         model.parse(sentences)
+
+
+def test_batches_that_crowd_each_other_out_take_turns(model, monkeypatch):
+    sentences = [from_line(str(number), line, None) for number, line in enumerate(LINES[:4])]
+    decode, card = model._decode, threading.Lock()
+
+    def one_at_a_time(*arguments):
+        if not card.acquire(blocking=False):
+            raise RuntimeError("CUDA failure 2: out of memory")
+        try:
+            time.sleep(0.05)
+            return decode(*arguments)
+        finally:
+            card.release()
+
+    monkeypatch.setattr(model, "_decode", one_at_a_time)
+    monkeypatch.setattr(model, "most_tokens", model.most_tokens)
+    with ThreadPoolExecutor(4) as pool:
+        assert list(map(len, pool.map(model.parse, [sentences] * 4))) == [4] * 4
+    assert model.most_tokens == sum(len(sentence.tokens) for sentence in sentences) // 2
+
+
+def test_a_run_resumes_only_on_the_device_that_began_it(cli, model, monkeypatch, tmp_path):
+    monkeypatch.setattr(pipeline, "has_cuda_build", lambda: True)
+    monkeypatch.setattr(pipeline, "_on_cuda", lambda *_: model)
+    monkeypatch.setattr(pipeline, "_WORTH_A_GPU", 200)
+    (tmp_path / "in.txt").write_bytes("\n".join(LINES).encode() + b"\n\xe9\nGo.\n")
+    command = ["parse", "in.txt", "--from", "lines", "-o", "out.mrp", "--resume"]
+    assert "line 31" in cli(*command).refusal()
+    assert "have changed" in cli(*command, "--skip-bad", "--device", "cpu").refusal()
+    parse, tail = model.parse, []
+    monkeypatch.setattr(model, "parse", lambda sentences, stores: tail.extend(sentences) or parse(sentences, stores))
+    assert cli(*command, "--skip-bad").status == 0
+    assert len(tail) == 2
 
 
 def test_auto_takes_the_device_only_for_a_large_input(model, monkeypatch):

@@ -11,7 +11,7 @@ import pytest
 import torch
 from support import V1_SYSTEM, random_parses, shape
 
-from tupa_fast import Parser, read_graphs
+from tupa_fast import Parser, TupaError, broken_rules, read_graphs
 from tupa_fast.runtime.model import Model
 from tupa_fast.training.checkpoint import BEST, drop_members, ensemble_paths, load_checkpoint, member_path
 from tupa_fast.training.children import ChildModule
@@ -93,7 +93,7 @@ def test_the_ensemble_is_the_best_epoch_and_those_after_it(best, last, members, 
 
 def test_the_wrong_vectors_are_refused(cli, tiny, tiny_store, paper_run):
     parse = ["parse", tiny / "gold", "-m", paper_run / "paper.tupa"]
-    assert "tupa-fast embed INPUT --embedder encoder --syntax" in cli(*parse).refusal()
+    assert "tupa-fast embed INPUT --embedder encoder -o" in cli(*parse).refusal()
     assert "reads no stored vectors" in cli(*parse[:2], "--vectors", tiny_store).refusal()
     assert (
         "never overwritten"
@@ -110,6 +110,7 @@ def test_the_wrong_vectors_are_refused(cli, tiny, tiny_store, paper_run):
     assert cli("parse", tiny / "gold.conllu", *parse[2:], "--vectors", "plain.h5").status == 0
     for name, value, message in [
         ("digest", "0" * 64, "made by the embedder"),
+        ("syntax", "en_other", "needs a dependency parse from CoNLL-U"),
         ("version", 9, "newer"),
         ("format", "", "not a vector store"),
     ]:
@@ -135,3 +136,34 @@ def test_parsing_from_a_store_needs_no_pytorch(tiny, tiny_store, paper_run):
     code = "import sys; sys.modules.update(torch=None, onnx=None); from tupa_fast.cli import main; sys.exit(main())"
     arguments = ["parse", tiny / "gold", "-m", paper_run / "paper.tupa", "--vectors", tiny_store]
     assert subprocess.check_output([sys.executable, "-c", code, *arguments]).count(b"\n") == 5
+
+
+def test_a_store_with_a_mangled_dataset_is_refused_or_still_gives_valid_graphs(
+    paper_run, tiny_store, tiny_graphs, tmp_path, fuzz_rounds
+):
+    generator = np.random.default_rng(0)
+    changes = [
+        lambda array: array[:-1],
+        lambda array: array[..., None],
+        lambda array: array.ravel()[0],
+        lambda array: array[::-1],
+        lambda array: array.astype("S4"),
+        lambda array: array * np.nan,
+        lambda array: np.where(
+            generator.random(array.shape) < 0.2, generator.integers(-(2**62), 2**62), array.astype(np.int64)
+        ),
+    ]
+    outcomes = set()
+    for number in range(fuzz_rounds // 4):
+        path = tmp_path / f"{number}.h5"
+        path.write_bytes(tiny_store.read_bytes())
+        with h5py.File(path, "r+") as store:
+            name = generator.choice(list(store))
+            store[name] = generator.choice(changes)(store.pop(name)[...])
+        try:
+            graphs = Parser(paper_run / "paper.tupa", vectors=path).parse_many(graph.tokens for graph in tiny_graphs)
+            assert not any(map(broken_rules, graphs))
+            outcomes.add("used")
+        except TupaError:
+            outcomes.add("refused")
+    assert outcomes == {"used", "refused"}

@@ -9,13 +9,14 @@ import torch
 from support import graph_of, shape, write_folder
 
 from tupa_fast import Parser, read_graphs
+from tupa_fast.runtime.model import BUNDLED_MODEL
 from tupa_fast.training.checkpoint import BEST, load_checkpoint
 from tupa_fast.training.corpus import Example
 from tupa_fast.training.export import export
 from tupa_fast.training.recipe import Stage
 from tupa_fast.training.starting import _with_labels, restore
 from tupa_fast.training.targets import targets
-from tupa_fast.training.teacher import Teachers
+from tupa_fast.training.teacher import Teacher, advise
 
 RECIPE = """
 start = '{start}'
@@ -69,12 +70,12 @@ def test_the_bundled_model_learns_v2_labels_and_another_language(cli, tmp_path, 
 def test_teachers_advice_is_mixed_into_the_targets(tiny_run, tiny_graphs, tmp_path):
     export(tiny_run, tmp_path / "teacher")
     system = load_checkpoint(tiny_run / BEST)[0].system
-    teachers = Teachers([tmp_path / "teacher"] * 2, system.labels, tmp_path / "advice")
+    teachers = [Teacher(tmp_path / "teacher")] * 2
     mislabelled = dataclasses.replace(
         tiny_graphs[0], labels=[("S",) if label == ("P",) else label for label in tiny_graphs[0].labels]
     )
     graphs = [*tiny_graphs[:0:-1], mislabelled]
-    examples = list(map(Example, graphs, teachers.advise(graphs)))
+    examples = list(map(Example, graphs, advise(teachers, graphs, tmp_path / "advice")))
     trace = system.trace(graphs)
     shares = targets(trace, examples, Stage(train=["gold"], epochs=1))
     np.testing.assert_allclose(shares.sum(1), 1, atol=1e-2)
@@ -89,3 +90,8 @@ def test_a_student_learns_from_a_teacher(cli, tiny, tiny_run, write_recipe, tmp_
     recipe.write_text(f"{recipe.read_text()}teachers = ['{tmp_path / 'teacher'}']\nteacher_share = 1.0\n")
     assert "gold 100.0" in cli("train", recipe, "--data", tiny, "-o", "run").err
     assert len(list(tmp_path.glob("run/advice/*"))) == 1
+
+    export(tiny_run, tmp_path / "teacher", quantised=False)
+    assert "data has changed" in cli("train", recipe, "--data", tiny, "-o", "run", "--resume").refusal()
+    (tmp_path / "teacher").write_bytes(BUNDLED_MODEL.read_bytes())
+    assert "the same labels" in cli("train", recipe, "--data", tiny, "-o", "other").refusal()

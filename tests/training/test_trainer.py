@@ -91,6 +91,8 @@ def test_the_command_reports_dev_f1_and_guards_its_run(cli, tiny, write_recipe, 
     assert "stage 1, epoch 1: loss" in (report := cli(*command).err) and "dev F1 gold" in report
     assert "use --resume" in cli(*command).refusal()
     assert cli(*command, "--resume") == (0, "", "")
+    (tmp_path / "run" / LATEST).unlink()
+    assert "cannot resume without latest.pt" in cli(*command, "--resume").refusal()
     assert "gold: No such file" in cli("train", "recipe.toml", "-o", "other").refusal()
 
 

@@ -67,6 +67,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             raise
         extra = _EXTRAS[error.name]
         say(f"tupa-fast: this command needs the {extra} extra; in a clone, run: pip install '.[{extra}]'")
+    except (MemoryError, RuntimeError) as error:
+        if type(error).__name__ not in ("MemoryError", "OutOfMemoryError"):  # the second is PyTorch's, on a GPU
+            raise
+        say("tupa-fast: out of memory; try a smaller batch size")
     except (TupaError, OSError) as error:
         cause = str(error)
         if isinstance(error, OSError) and error.strerror:

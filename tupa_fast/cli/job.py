@@ -50,7 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def job_digest(sources: Sequence[Source], files: Iterable[Path], settings: Sequence[object]) -> str | None:
     """What a resumed run must share with the first, or None if the input cannot be read twice."""
-    paths = [source.path for source in sources if source.path and source.path.is_file()]
+    paths = [source.path for source in sources if source.path and source.can_be_reread]
     if len(paths) < len(sources):
         return None
     described = [(source.stem, source.format, source.encoding) for source in sources]

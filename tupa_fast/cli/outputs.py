@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import filecmp
 import hashlib
-import os
 import re
 import sys
 import time
@@ -16,7 +15,7 @@ from typing import BinaryIO
 from tupa_fast.cli.journal import Journal
 from tupa_fast.cli.options import say
 from tupa_fast.errors import TupaError
-from tupa_fast.files import blaming, replacing
+from tupa_fast.files import blaming, replacing, to_disk
 from tupa_fast.formats.sources import UNFINISHED_PREFIX
 
 _SECONDS_BETWEEN_SAVES = 1.0
@@ -129,8 +128,7 @@ class FileOutput(_Resumable):
 
     def _save(self) -> None:
         with blaming(self._draft):
-            self._stream.flush()
-            os.fsync(self._stream.fileno())
+            to_disk(self._stream)
         super()._save()
 
 

@@ -10,13 +10,15 @@ examples:
 from __future__ import annotations
 
 import argparse
+import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from tupa_fast.cli import graph_job, options
+from tupa_fast.errors import TupaError
 from tupa_fast.formats.inputs import sentence_records
-from tupa_fast.formats.sources import INPUT_FORMATS
+from tupa_fast.formats.sources import INPUT_FORMATS, Source
 from tupa_fast.graph import Graph, Sentence
 from tupa_fast.pipeline import CPU_BATCH_SIZE, GPU_BATCH_SIZE, Pipeline, Settings
 
@@ -66,6 +68,16 @@ def run(arguments: argparse.Namespace) -> None:
     def one_by_one(sentences: Iterator[Sentence]) -> Iterator[Graph]:
         return (next(pipeline.stream(iter([sentence]))) for sentence in sentences)
 
-    job = graph_job.GraphJob(arguments, sources, arguments.lang, pipeline.model_path, arguments.vectors)
+    settings = arguments.lang
+    # Shards and resumed runs must choose as the whole run would.
+    if all(source.can_be_reread for source in sources) and pipeline.settle_device(_readable(sources, arguments.lang)):
+        settings = (settings, "cuda", arguments.batch_size)
+    job = graph_job.GraphJob(arguments, sources, settings, pipeline.model_path, arguments.vectors)
     records = sentence_records(sources, arguments.lang, line_by_line=has_stdin and not batch)
     job.run(records, pipeline.stream if batch else one_by_one, pipeline.prepare, flush_each=not batch)
+
+
+def _readable(sources: Sequence[Source], lang: str | None) -> Iterator[Sentence]:
+    for record in sentence_records(sources, lang):
+        with contextlib.suppress(TupaError):  # the job itself reports it
+            yield record.read()

@@ -24,13 +24,13 @@ from tupa_fast.cli.job import Job, job_digest
 from tupa_fast.cli.outputs import FileOutput, Policy
 from tupa_fast.embedding.dumps import Dump
 from tupa_fast.errors import TupaError
-from tupa_fast.files import blaming
+from tupa_fast.files import blaming, to_disk
 from tupa_fast.formats.inputs import Record, sentence_records
 from tupa_fast.formats.sources import Source
 from tupa_fast.graph import Sentence, Syntax
 from tupa_fast.text.segment import ready_to_parse
-from tupa_fast.vectors.store import Entry, tokens_digest, write_store
-from tupa_fast.vectors.stored import EmbedderId
+from tupa_fast.vectors.store import Entry, Origin, tokens_digest, write_store
+from tupa_fast.vectors.stored import FROM_INPUT
 
 if TYPE_CHECKING:  # a dump needs neither PyTorch nor spaCy
     from tupa_fast.embedding.embedder import Embedder
@@ -70,9 +70,10 @@ class _StoreJob(Job[Embedded]):
 
 
 class _StoreOutput(FileOutput):
-    def __init__(self, path: Path, job: str | None, policy: Policy, embedder: EmbedderId) -> None:
+    def __init__(self, path: Path, job: str | None, policy: Policy, origin: Origin) -> None:
         super().__init__(path, job, policy)
-        self._embedder = embedder
+        self._origin = origin
+        self._width = origin.embedder.width
 
     def _finish(self) -> Path:
         store = self._path.with_name(f".{self._path.name}.partial")
@@ -83,7 +84,8 @@ class _StoreOutput(FileOutput):
                 chunks = fill(
                     (self._entry(spool) for _ in lengths), lambda entry: 1 + len(entry.vectors), _TOKENS_COPIED_AT_ONCE
                 )
-                write_store(file, self._embedder, len(lengths), sum(lengths), chunks)
+                write_store(file, self._origin, len(lengths), sum(lengths), chunks)
+                to_disk(file)  # before the spool is deleted
         except BaseException:
             store.unlink(missing_ok=True)
             self._journal.close()
@@ -93,20 +95,20 @@ class _StoreOutput(FileOutput):
     def _lengths(self, spool: BinaryIO) -> Iterator[int]:
         while header := spool.read(_HEADER.size):
             _, length, syntax_bytes = _HEADER.unpack(header)
-            spool.seek(syntax_bytes + 4 * length * self._embedder.width, os.SEEK_CUR)
+            spool.seek(syntax_bytes + 4 * length * self._width, os.SEEK_CUR)
             yield length
 
     def _entry(self, spool: BinaryIO) -> Entry:
         digest, length, syntax_bytes = _HEADER.unpack(spool.read(_HEADER.size))
         syntax = json.loads(spool.read(syntax_bytes))
-        vectors = np.frombuffer(spool.read(4 * length * self._embedder.width), np.float32)
-        return Entry(digest, vectors.reshape(length, self._embedder.width), syntax and Syntax(*syntax))
+        vectors = np.frombuffer(spool.read(4 * length * self._width), np.float32)
+        return Entry(digest, vectors.reshape(length, self._width), syntax and Syntax(*syntax))
 
 
 def embed(arguments: argparse.Namespace, sources: Sequence[Source]) -> None:
     location = Path(arguments.embedder)
-    if arguments.output.is_dir():
-        raise TupaError(f"{arguments.output} is a folder, and a store is one file")
+    if str(arguments.output) == "-" or (arguments.output.exists() and not arguments.output.is_file()):
+        raise TupaError(f"{arguments.output}: a store must be an ordinary file")
     dumps = [location] if location.is_file() else []
     inputs = [source.path for source in sources if source.path]
     policy = Policy([*inputs, *dumps, *location.glob("*")], arguments.force, arguments.resume)
@@ -127,13 +129,17 @@ def embed(arguments: argparse.Namespace, sources: Sequence[Source]) -> None:
             ):
                 yield Embedded(*pair, ends_chunk=not left)
 
-    settings = (embedder.id, embedder.chunk_size, syntax and syntax.id, arguments.lang, arguments.shard)
-    output = _StoreOutput(arguments.output, job_digest(sources, dumps, settings), policy, embedder.id)
-    records = (
-        Record(record.source, record.line, functools.partial(read, record, place))
-        for place, record in enumerate(sentence_records(sources, arguments.lang))
-    )
-    _StoreJob(arguments, output).run(records, process)
+    def records() -> Iterator[Record[Embedded]]:
+        place = -1
+        for place, record in enumerate(sentence_records(sources, arguments.lang)):
+            yield Record(record.source, record.line, functools.partial(read, record, place))
+        if isinstance(embedder, Dump):
+            embedder.check_count(place + 1)
+
+    origin = Origin(embedder.id, syntax.name if syntax else FROM_INPUT)
+    settings = (origin, embedder.arithmetic, syntax and syntax.version, arguments.lang, arguments.shard)
+    output = _StoreOutput(arguments.output, job_digest(sources, dumps, settings), policy, origin)
+    _StoreJob(arguments, output).run(records(), process)
 
 
 def _open_dump(arguments: argparse.Namespace) -> Dump:

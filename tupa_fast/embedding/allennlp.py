@@ -44,7 +44,8 @@ def load_allennlp(folder: Path) -> Elmo:
         projection_clip=lstm.get("proj_clip"),
         residual=lstm.get("use_skip_connections", False),
     )
-    elmo = Elmo(size, Alphabet("<S>", "</S>", functools.partial(_spell, slots=cnn["max_characters_per_token"])))
+    slots = cnn["max_characters_per_token"]
+    elmo = Elmo(size, Alphabet("<S>", "</S>", functools.partial(_spell, slots=slots), slots))
     with open_hdf5(weight_files[0]) as file:
         elmo.load_state_dict(_weights(lambda name: torch.from_numpy(own_dataset(file, name)[...]), size))
     return elmo

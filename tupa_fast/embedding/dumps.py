@@ -25,6 +25,7 @@ class Dump:
     """A dump does not say which model made it, so the user gives that a name."""
 
     chunk_size = 2000
+    arithmetic = None
 
     def __init__(self, path: Path, name: str) -> None:
         self._path = path
@@ -47,8 +48,16 @@ class Dump:
             with contextlib.suppress(KeyError, ValueError, OSError):
                 found: NDArray[np.float32] = own_dataset(self._file, name)[...].astype(np.float32)
                 if found.ndim in (2, 3) and found.shape[-2:] == (len(sentence.tokens), self.id.width):
-                    return found.mean(0) if found.ndim == 3 else found
-        raise TupaError(f"{self._path} has no vectors for these {len(sentence.tokens)} tokens")
+                    break
+        else:
+            raise TupaError(f"{self._path} has no vectors for these {len(sentence.tokens)} tokens")
+        if not np.isfinite(found).all():
+            raise TupaError(f"{self._path} has vectors that are not numbers")
+        return found.mean(0) if found.ndim == 3 else found
+
+    def check_count(self, records: int) -> None:
+        if self._is_positional and records != len(self._file):
+            raise TupaError(f"{self._path} has {len(self._file):,} sentences, and the input {records:,}")
 
     def _names(self, tokens: Sequence[str], place: int) -> list[str]:
         line = " ".join(tokens)

@@ -43,6 +43,8 @@ class Alphabet(NamedTuple):
     start: str
     end: str
     spell: Callable[[str], Spelt]
+    definition: object
+    """All that `spell` depends on."""
 
 
 class TokenEncoder(nn.Module):
@@ -101,6 +103,7 @@ class Elmo(nn.Module):
         self.size = size
         self.alphabet = alphabet
         self.width = 2 * size.width
+        self.definition = ascii((size, alphabet.definition))
         self.tokens = TokenEncoder(size)
         self.forwards = nn.ModuleList(Lstm(size) for _ in range(size.layers))
         self.backwards = nn.ModuleList(Lstm(size) for _ in range(size.layers))

@@ -16,7 +16,7 @@ from tupa_fast.batching import by_tokens
 from tupa_fast.embedding import allennlp, manylangs
 from tupa_fast.embedding.elmo import Elmo
 from tupa_fast.embedding.huggingface import FrozenEncoder
-from tupa_fast.embedding.precision import mixed_precision
+from tupa_fast.embedding.precision import has_bfloat16, mixed_precision
 from tupa_fast.errors import TupaError
 from tupa_fast.graph import Sentence
 from tupa_fast.passages import split_passage
@@ -33,7 +33,11 @@ class Embedder:
         self._batch_size = batch_size or _BATCH_SIZES[device.type]
         self.chunk_size = _BATCHES_SORTED_TOGETHER * self._batch_size
         self._network = _load_elmo(folder) or FrozenEncoder(name)
-        digest = hashlib.sha256()
+        # On the CPU, ELMo stays in float32, to match upstream's vectors.
+        self._is_mixed = has_bfloat16(device) and (device.type == "cuda" or not isinstance(self._network, Elmo))
+        self.arithmetic = (device.type, self._is_mixed, self._batch_size)
+        """What the vectors' rounding depends on."""
+        digest = hashlib.sha256(self._network.definition.encode())
         for _, weight in sorted(self._network.named_parameters()):
             digest.update(weight.detach().contiguous().numpy().data)
         # A model keeps this name, and may be handed on; the rest of a path is nobody else's business.
@@ -47,8 +51,7 @@ class Embedder:
         """A vector per token. Passages are cut into sentences just as they are for parsing."""
         parts = [split_passage(passage) if passage.tokens else [] for passage in passages]
         found: dict[int, torch.Tensor] = {}
-        # On the CPU, ELMo stays in float32, to match upstream's vectors.
-        with mixed_precision(self._device, self._device.type == "cuda" or not isinstance(self._network, Elmo)):
+        with mixed_precision(self._device, self._is_mixed):
             for batch in by_tokens(itertools.chain.from_iterable(parts), self._batch_size):
                 vectors = self._network([sentence.tokens for sentence in batch]).float().cpu()
                 found.update(zip(map(id, batch), vectors.split([len(each.tokens) for each in batch]), strict=True))

@@ -22,10 +22,17 @@ def load_huggingface(name: str) -> tuple[Any, Any]:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        model = transformers.AutoModel.from_pretrained(name, trust_remote_code=False, dtype=torch.float32)
+        model, loading = transformers.AutoModel.from_pretrained(
+            name, trust_remote_code=False, dtype=torch.float32, output_loading_info=True
+        )
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-    except (OSError, ValueError) as error:
-        raise TupaError(f"cannot load the encoder {name}: {str(error).splitlines()[0]}") from None
+    except Exception as error:  # the hub, safetensors, pickle and tokenizers have no narrower common class
+        raise TupaError(f"cannot load the encoder {name}: {str(error).strip().partition(chr(10))[0]}") from None
+    # transformers makes up for either of these without complaint.
+    if missing := sorted(key for key in loading["missing_keys"] if not key.startswith("pooler.")):
+        raise TupaError(f"{name} lacks some of its weights, such as {missing[0]}")
+    if set(tokenizer.get_vocab()) <= {*tokenizer.all_special_tokens, "▁"}:
+        raise TupaError(f"{name} lacks its tokeniser's files")
     if model.config.is_encoder_decoder or None in (tokenizer.cls_token, tokenizer.sep_token, tokenizer.unk_token):
         raise TupaError(f"{name} is not an encoder such as BERT, with markers for a sentence's start and end")
     if hasattr(model, "pooler"):
@@ -41,6 +48,8 @@ class FrozenEncoder(nn.Module):
         window = min(_WINDOW, self.model.config.max_position_embeddings - _RESERVED_POSITIONS)
         markers = (tokenizer.cls_token_id, tokenizer.sep_token_id, tokenizer.unk_token_id)
         self.speller = Speller(tokenizer.backend_tokenizer, Spelling(False, window, *markers))
+        self.definition = ascii((sorted(tokenizer.get_vocab().items()), self.speller.spelling))
+        """What the vectors depend on, besides the weights."""
         self.padding: int = tokenizer.pad_token_id or 0
 
     def forward(self, sentences: Sequence[Sequence[str]]) -> Tensor:

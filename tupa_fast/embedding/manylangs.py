@@ -106,4 +106,4 @@ def _alphabet(words: dict[str, int], characters: dict[str, int], slots: int) -> 
             [characters.get(symbol, characters["<oov>"]) for symbol in symbols] if characters else [],
         )
 
-    return Alphabet("<bos>", "<eos>", spell)
+    return Alphabet("<bos>", "<eos>", spell, (words, characters, slots))

@@ -19,7 +19,10 @@ def choose_device(name: str, threads: int | None = None) -> torch.device:
     return device
 
 
+def has_bfloat16(device: torch.device) -> bool:
+    """Without instructions for it, bfloat16 is emulated and far slower than float32."""
+    return bool(torch.cuda.is_bf16_supported(False) if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported())
+
+
 def mixed_precision(device: torch.device, wanted: bool = True) -> torch.autocast:
-    # Without instructions for it, bfloat16 is emulated and far slower than float32.
-    native = torch.cuda.is_bf16_supported(False) if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
-    return torch.autocast(device.type, torch.bfloat16, enabled=wanted and native)
+    return torch.autocast(device.type, torch.bfloat16, enabled=wanted and has_bfloat16(device))

@@ -22,7 +22,8 @@ class SyntaxParser:
             ) from None
         if not any("token.head" in self._nlp.get_pipe_meta(name).assigns for name in self._nlp.pipe_names):
             raise TupaError(f"the spaCy pipeline {pipeline} has no dependency parser")
-        self.id = "{lang}_{name} {version}".format_map(self._nlp.meta)
+        self.name = "{lang}_{name}".format_map(self._nlp.meta)
+        self.version = self._nlp.meta["version"]
 
     def parse(self, sentences: Sequence[Sentence]) -> list[Sentence]:
         """The sentences, each with its `syntax`."""

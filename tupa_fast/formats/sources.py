@@ -65,6 +65,10 @@ class Source:
     def __str__(self) -> str:
         return "standard input" if self.path is None else str(self.path)
 
+    @property
+    def can_be_reread(self) -> bool:
+        return self.path is not None and self.path.is_file()
+
     def document(self) -> bytes | str:
         """A whole XML file. It stays bytes if it is left to declare its own encoding."""
         with self._open() as file:

@@ -16,6 +16,7 @@ from tupa_fast.runtime.archive import Archive
 from tupa_fast.runtime.cpu import CpuEngine
 from tupa_fast.runtime.device import DeviceEngine, is_out_of_memory
 from tupa_fast.runtime.session import Device
+from tupa_fast.runtime.turns import Turns
 from tupa_fast.transitions import TransitionSystem
 from tupa_fast.vectors.pieces import Speller, Spelling, Windows
 from tupa_fast.vectors.stored import StoredInput
@@ -43,6 +44,7 @@ class Model:
     def __init__(self, path: Path, device: Device | None = None) -> None:
         archive = Archive.read(path)
         self.device = device
+        self._turns = Turns()
         try:
             self.system, self.reader = read_parts(archive)
             self.engine = DeviceEngine(archive, device) if device else CpuEngine(archive)
@@ -70,20 +72,32 @@ class Model:
         self._decode([_TRIAL], Windows(pieces, shapes, np.array([spelling.window]), np.arange(len(_TRIAL.tokens))))
 
     def parse(self, sentences: Sequence[Sentence], stores: Stores | None = None) -> list[Graph]:
-        """A batch that the device has no room for is cut down, and later ones too."""
+        """A batch that finds no room on the device waits for the others to end, and is then cut down until it fits."""
+        with self._turns.shared():
+            graphs = self._attempt(sentences, stores)
+        if graphs is not None:
+            return graphs
+        with self._turns.alone():
+            return self._parse_alone(sentences, stores)
+
+    def _parse_alone(self, sentences: Sequence[Sentence], stores: Stores | None) -> list[Graph]:
+        graphs = self._attempt(sentences, stores)
+        if graphs is not None:
+            return graphs
+        if len(sentences) == 1:
+            raise TupaError(f"{sentences[0].id}: there is too little free memory for even this one sentence")
+        middle = len(sentences) // 2
+        return self._parse_alone(sentences[:middle], stores) + self._parse_alone(sentences[middle:], stores)
+
+    def _attempt(self, sentences: Sequence[Sentence], stores: Stores | None) -> list[Graph] | None:
+        """None if memory runs out, after which batches are at most half as large."""
         try:
             return self._decode(sentences, self.reader.read(sentences, stores))
         except Exception as error:
             if not is_out_of_memory(error):
                 raise
-        tokens = sum(len(sentence.tokens) for sentence in sentences)
-        if len(sentences) == 1:
-            raise TupaError(
-                f"{sentences[0].id}: there is too little free memory for even one sentence of {tokens:,} tokens"
-            )
-        self.most_tokens = max(1, min(self.most_tokens, tokens // 2))
-        middle = len(sentences) // 2
-        return self.parse(sentences[:middle], stores) + self.parse(sentences[middle:], stores)
+        self.most_tokens = max(1, min(self.most_tokens, sum(len(sentence.tokens) for sentence in sentences) // 2))
+        return None
 
     def _decode(self, sentences: Sequence[Sentence], inputs: Windows | NDArray[np.float32]) -> list[Graph]:
         return self.system.decode(sentences, self.engine.policy(inputs, self.system.most_joins(sentences)))

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
+from tupa_fast.batching import fill
 from tupa_fast.text.marks import QUOTES, SPACED_STOPS
 from tupa_fast.text.sentences import TITLES
 
@@ -18,6 +19,8 @@ _NEVER_LAST = re.compile(r"the|an?|of|and|or|d(?:er|ie|en|em|es|e|u)|und|oder|l(
 _CLOSING_MARK = re.compile(r"\s*[»;:!?]\s")  # French sets these off by a space, where a line may break
 _INNER_END = re.compile(r"\w{3}[.!?] +[^\W\d]")
 _LINES_IN_VIEW = 200
+_LONG_LINE = 5_000  # fewer of those are in view
+_CHARACTERS_IN_A_RUN = 100_000
 _SURELY_A_WRAP, _WIDEST_WRAP = 55, 200
 _NEARLY_FULL = 0.85
 _WRAPPED_SHARE = 0.7
@@ -27,20 +30,24 @@ def continued_lines(lines: Iterable[Line], text_of: Callable[[Line], str]) -> It
     """Group the lines of one paragraph into runs that no sentence leaves."""
     rest = iter(lines)
     run = list(itertools.islice(rest, 1))
-    while more := list(itertools.islice(rest, _LINES_IN_VIEW)):
+    characters = 0
+    for more in fill(rest, lambda line: max(len(text_of(line)), _LONG_LINE), _LINES_IN_VIEW * _LONG_LINE):
         texts = [text_of(line).rstrip() for line in (run[-1], *more)]
         for line, before, continues in zip(more, texts, _continues(texts), strict=False):
             # A paragraph without end is still handed on in parts, so that memory stays flat.
-            if not continues or (len(run) > _LINES_IN_VIEW and _ends_surely(before, len(run))):
+            characters += len(before)
+            if not continues or _is_time_to_cut(before, len(run), characters):
                 yield run
-                run = []
+                run, characters = [], 0
             run.append(line)
     if run:
         yield run
 
 
-def _ends_surely(line: str, lines_so_far: int) -> bool:
-    return bool(re.search(r"[a-z]{5}\.$", line[-6:])) or lines_so_far > 50 * _LINES_IN_VIEW
+def _is_time_to_cut(line: str, lines: int, characters: int) -> bool:
+    """A long run ends after a line that surely ends a sentence, and a far longer one anywhere."""
+    length = max(lines / _LINES_IN_VIEW, characters / _CHARACTERS_IN_A_RUN)
+    return length > 50 or (length > 1 and bool(re.search(r"[a-z]{5}\.$", line[-6:])))
 
 
 def _continues(lines: Sequence[str]) -> list[bool]:

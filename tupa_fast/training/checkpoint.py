@@ -71,7 +71,7 @@ def save_checkpoint(path: Path, network: Network, **rest: Any) -> None:
     contents = {"version": FORMAT_VERSION, "system": network.system.as_dict(), "weights": network.state_dict()}
     if isinstance(network.reader, Speller):
         contents["tokenizer"] = network.reader.tokenizer.to_str()
-    with replacing(path) as file:
+    with replacing(path, sync=True) as file:
         try:
             torch.save(contents | describe(network) | rest, file)
         except RuntimeError as error:  # PyTorch's own complaint on closing hides a failed write

@@ -49,9 +49,8 @@ def first_network(recipe: Recipe, corpus: Corpus, data: Path) -> Network:
         return Network(system, *load_pretrained(recipe.encoder, tokens), size)
     assert recipe.vectors and corpus.stores
     sentences = [graph.sentence for graph in corpus.training]
-    reader = StoredInput(
-        corpus.stores.embedder, recipe.vectors.heads, collect_tags(sentences if recipe.vectors.tags else ())
-    )
+    heads, tags = recipe.vectors.heads, collect_tags(sentences if recipe.vectors.tags else ())
+    reader = StoredInput(corpus.stores.embedder, heads, tags, corpus.stores.syntax if heads or tags else ())
     standardiser = Standardiser(reader.width)
     sample = random.Random(recipe.seed).sample(sentences, min(len(sentences), _SENTENCES_TO_STANDARDISE_ON))
     standardiser.fit(reader.read(sample, corpus.stores))

@@ -23,12 +23,12 @@ from tupa_fast.training import checkpoint
 from tupa_fast.training.checkpoint import BEST, FINISHED, LATEST, load_checkpoint, save_checkpoint
 from tupa_fast.training.corpus import Corpus, Example, epochs
 from tupa_fast.training.encoder import Encoder
-from tupa_fast.training.network import Inputs
+from tupa_fast.training.network import Inputs, Network
 from tupa_fast.training.recipe import Recipe, Stage
 from tupa_fast.training.schedule import Progress
 from tupa_fast.training.starting import first_network
 from tupa_fast.training.targets import targets
-from tupa_fast.training.teacher import Teachers
+from tupa_fast.training.teacher import Teacher, advise
 from tupa_fast.vectors.pieces import NO_PIECE, Speller, Windows
 
 _SECONDS_BETWEEN_CHECKPOINTS = 300
@@ -64,20 +64,12 @@ class Trainer:
         self.run = run
         self.device = device
         self.corpus = Corpus(recipe, data)
-        self.origin = {"recipe": recipe.model_dump(mode="json"), "data": self.corpus.fingerprint()}
-        if resume and (run / LATEST).exists():
-            self.network, saved = load_checkpoint(run / LATEST)
-            # Reading the saved recipe again gives it the keys that are newer than the run.
-            if Recipe.model_validate(saved["recipe"]).model_dump() != recipe.model_dump():
-                raise TupaError(f"{run}: cannot resume, since the recipe has changed")
-            if saved["data"] != self.origin["data"]:
-                raise TupaError(f"{run}: cannot resume, since the data has changed")
-        else:
-            if recipe.start and run.exists() and (data / recipe.start).exists() and run.samefile(data / recipe.start):
-                raise TupaError(f"{run} is the recipe's start, and is never overwritten")
-            self.network, saved = first_network(recipe, self.corpus, data), {}
-            for batch in by_tokens(self.corpus.training, _PARSE_BATCH):
-                self.network.system.trace(batch)  # a broken graph should stop the run now, not hours into it
+        self.teachers = {name: Teacher(data / name) for stage in recipe.stage for name in stage.teachers}
+        fingerprint = self.corpus.fingerprint() + "".join(teacher.digest for teacher in self.teachers.values())
+        self.origin = {"recipe": recipe.model_dump(mode="json"), "data": fingerprint}
+        self.network, saved = self._reopen() if resume and (run / LATEST).exists() else (self._begin(resume), {})
+        for teacher in self.teachers.values():
+            teacher.check_labels(self.network.system.labels)
         self.network.to(device)
         self.progress = Progress(**saved.get("progress", {}))
         encoder = set(self.network.encoder.parameters())
@@ -94,6 +86,27 @@ class Trainer:
         else:
             checkpoint.start_run(run)
 
+    def _reopen(self, name: str = LATEST) -> tuple[Network, dict[str, Any]]:
+        network, saved = load_checkpoint(self.run / name)
+        # Reading the saved recipe again gives it the keys that are newer than the run.
+        if Recipe.model_validate(saved["recipe"]).model_dump() != self.recipe.model_dump():
+            raise TupaError(f"{self.run}: cannot resume, since the recipe has changed")
+        if saved["data"] != self.origin["data"]:
+            raise TupaError(f"{self.run}: cannot resume, since the data has changed")
+        return network, saved
+
+    def _begin(self, resume: bool) -> Network:
+        run, start = self.run, self.recipe.start
+        # Only a kill at the end of the first epoch leaves a best checkpoint that can be made again.
+        if resume and (run / BEST).exists() and (self._reopen(BEST)[1].get("epoch") != 1 or (run / FINISHED).exists()):
+            raise TupaError(f"{run}: cannot resume without {LATEST}; use --force to start again")
+        if start and (self.data / start).resolve() == run.resolve():
+            raise TupaError(f"{run} is the recipe's start, and is never overwritten")
+        network = first_network(self.recipe, self.corpus, self.data)
+        for batch in by_tokens(self.corpus.training, _PARSE_BATCH):
+            network.system.trace(batch)  # a broken graph should stop the run now, not hours into it
+        return network
+
     def train(self, show_progress: bool = False) -> Iterator[EpochReport]:
         """Train as the caller iterates, with a report after each epoch."""
         progress = self.progress
@@ -109,10 +122,9 @@ class Trainer:
     def _examples(self, stage: Stage, show_progress: bool) -> list[Example]:
         if not stage.teachers:
             return list(map(Example, self.corpus.graphs(stage.train)))
-        paths = [self.data / name for name in stage.teachers]
-        teachers = Teachers(paths, self.network.system.labels, self.run / checkpoint.ADVICE)
+        teachers, folder = [self.teachers[name] for name in stage.teachers], self.run / checkpoint.ADVICE
         parts = self.corpus.parts
-        advice = {name: teachers.advise(parts[name], show_progress) for name in dict.fromkeys(stage.train)}
+        advice = {name: advise(teachers, parts[name], folder, show_progress) for name in dict.fromkeys(stage.train)}
         return [example for name in stage.train for example in map(Example, parts[name], advice[name])]
 
     def _train_epoch(

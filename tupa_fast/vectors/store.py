@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from tupa_fast.errors import TupaError
 from tupa_fast.graph import Sentence, Syntax
-from tupa_fast.vectors.stored import EmbedderId
+from tupa_fast.vectors.stored import FROM_INPUT, EmbedderId
 
 FORMAT = "tupa-fast vectors"
 FORMAT_VERSION = 1
@@ -34,15 +34,21 @@ class Entry(NamedTuple):
     syntax: Syntax | None
 
 
+class Origin(NamedTuple):
+    embedder: EmbedderId
+    syntax: str
+    """The spaCy pipeline's name, or FROM_INPUT."""
+
+
 def tokens_digest(tokens: Sequence[str]) -> bytes:
     return hashlib.blake2b(json.dumps(list(tokens)).encode(), digest_size=_DIGEST_BYTES).digest()
 
 
-def write_store(
-    file: BinaryIO, embedder: EmbedderId, sentences: int, tokens: int, chunks: Iterable[Sequence[Entry]]
-) -> None:
+def write_store(file: BinaryIO, origin: Origin, sentences: int, tokens: int, chunks: Iterable[Sequence[Entry]]) -> None:
     """The sizes are given first, so that each dataset is one unbroken run of bytes."""
+    embedder = origin.embedder
     with h5py.File(file, "w") as store:
+        store.attrs["syntax"] = origin.syntax
         store.attrs.update(format=FORMAT, version=FORMAT_VERSION, embedder=embedder.name, digest=embedder.digest)
         vectors = store.create_dataset("vectors", (tokens, embedder.width), np.float32)
         offsets = store.create_dataset("offsets", (sentences + 1,), np.int64)
@@ -112,9 +118,12 @@ class _Store:
             self._tag_names = json.loads(file.attrs["tag_names"])
             self.rows, width = self._vectors.shape
             self.embedder = EmbedderId(str(file.attrs["embedder"]), str(file.attrs["digest"]), width)
+            self.syntax = str(file.attrs["syntax"])
             keys = digests.view(f"S{_DIGEST_BYTES}").reshape(len(self._has_syntax))
             if (
-                len(self._offsets) != len(keys) + 1
+                (self._vectors.dtype, self._offsets.dtype, self._heads.dtype) != (np.float32, np.int64, np.int32)
+                or self._has_syntax.shape != keys.shape
+                or self._offsets.shape != (len(keys) + 1,)
                 or (self._offsets[0], self._offsets[-1]) != (0, self.rows)
                 or (np.diff(self._offsets) < 0).any()
                 or (self._heads.shape, self._tags.shape) != ((self.rows,), (self.rows, _TAG_KINDS))
@@ -162,21 +171,28 @@ class Stores:
         self._stores = [_Store(path) for path in paths]
         self._starts = list(itertools.accumulate((store.rows for store in self._stores), initial=0))
         self.embedder = self._stores[0].embedder
+        self.syntax = tuple(sorted({store.syntax for store in self._stores}))
         self.check(self.embedder)
 
-    def check(self, embedder: EmbedderId) -> None:
+    def check(self, embedder: EmbedderId, syntax: Sequence[str] = ()) -> None:
+        """Pipelines differ in their heads and tags, so a model takes only those that it was trained on."""
         for store in self._stores:
             if store.embedder != embedder:
                 raise TupaError(f"{store.path} was made by the embedder {store.embedder}, and not by {embedder}")
+            if syntax and store.syntax not in syntax:
+                raise TupaError(
+                    f"the model needs a dependency parse from {' or '.join(syntax)}, which {store.path} lacks"
+                )
 
     def locate(self, sentence: Sentence) -> Sentence:
-        """The sentence with its `row`, and with the stored parse unless it brings its own."""
+        """The sentence with its `row` and the stored parse. A parse from the input gives way to the sentence's own."""
         if not sentence.tokens:
             return dataclasses.replace(sentence, row=0, syntax=_no_syntax(0))
         digest = tokens_digest(sentence.tokens)
         for store, first in zip(self._stores, self._starts, strict=False):
             if found := store.find(digest, len(sentence.tokens)):
-                return dataclasses.replace(sentence, row=first + found[0], syntax=sentence.syntax or found[1])
+                own = sentence.syntax if store.syntax == FROM_INPUT else None
+                return dataclasses.replace(sentence, row=first + found[0], syntax=own or found[1])
         names = " or ".join(str(store.path) for store in self._stores)
         raise TupaError(f"the tokens of {sentence.id} are not in {names}; embed the same input, read in the same way")
 

@@ -16,12 +16,14 @@ from tupa_fast.graph import Sentence
 if TYPE_CHECKING:  # h5py is imported only when a store is opened
     from tupa_fast.vectors.store import Stores
 
+FROM_INPUT = "CoNLL-U"
+
 
 @dataclass(frozen=True)
 class EmbedderId:
     name: str = field(compare=False)
     digest: str
-    """Of its weights, so that a moved or renamed embedder is still the same one."""
+    """Of its weights and vocabulary, so that a moved or renamed embedder is still the same one."""
     width: int
 
     def __str__(self) -> str:
@@ -36,10 +38,14 @@ class StoredInput:
     heads: bool
     tags: tuple[tuple[int, str], ...]
     """Each is a place in a token's `Syntax.tags`, and a value there."""
+    syntax: tuple[str, ...]
+    """Where the heads and tags came from in training, if it reads either."""
 
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> StoredInput:
-        return cls(EmbedderId(**saved["embedder"]), saved["heads"], tuple(map(tuple, saved["tags"])))
+        return cls(
+            EmbedderId(**saved["embedder"]), saved["heads"], tuple(map(tuple, saved["tags"])), tuple(saved["syntax"])
+        )
 
     def as_dict(self) -> dict[str, Any]:
         return dataclasses.asdict(self)
@@ -47,10 +53,6 @@ class StoredInput:
     @property
     def width(self) -> int:
         return self.embedder.width * (1 + self.heads) + len(self.tags)
-
-    @property
-    def needs_syntax(self) -> bool:
-        return self.heads or bool(self.tags)
 
     def read(self, sentences: Sequence[Sentence], stores: Stores | None) -> NDArray[np.float32]:
         """-> [tokens, width]"""

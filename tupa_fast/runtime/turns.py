@@ -1,0 +1,33 @@
+"""Letting one thread have a device to itself."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+from collections.abc import Iterator
+
+
+class Turns:
+    def __init__(self) -> None:
+        self._entrance = threading.Lock()
+        self._changed = threading.Condition()
+        self._sharing = 0
+
+    @contextlib.contextmanager
+    def shared(self) -> Iterator[None]:
+        with self._entrance, self._changed:
+            self._sharing += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._sharing -= 1
+                self._changed.notify_all()
+
+    @contextlib.contextmanager
+    def alone(self) -> Iterator[None]:
+        """Shuts newcomers out, and waits for those inside."""
+        with self._entrance:
+            with self._changed:
+                self._changed.wait_for(lambda: not self._sharing)
+            yield
