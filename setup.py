@@ -7,11 +7,11 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 MODULES = {
-    "core": "tupa_fast._core",
-    "metric": "tupa_fast.scoring._metric",
-    "mrp_writer": "tupa_fast.formats._mrp_writer",
-    "xml_reader": "tupa_fast.formats._xml_reader",
-    "xml_writer": "tupa_fast.formats._xml_writer",
+    "parser/core": "tupa_fast._core",
+    "scoring/metric": "tupa_fast.scoring._metric",
+    "formats/mrp_writer": "tupa_fast.formats._mrp_writer",
+    "formats/xml_reader": "tupa_fast.formats._xml_reader",
+    "formats/xml_writer": "tupa_fast.formats._xml_writer",
 }
 REQUIREMENTS = [
     "h5py>=3.10",
@@ -30,11 +30,11 @@ setup(
     ext_modules=cythonize(
         [
             Extension(
-                module, [f"csrc/{source}.pyx"], language="c++", depends=sorted(map(str, Path("csrc").glob("*.pxd")))
+                module, [f"csrc/{source}.pyx"], language="c++", depends=sorted(map(str, Path("csrc").rglob("*.pxd")))
             )
             for source, module in MODULES.items()
         ],
-        include_path=["csrc"],
+        include_path=["csrc", "csrc/parser", "csrc/scoring", "csrc/formats"],
         build_dir="build",
         compiler_directives={
             "language_level": 3,

@@ -20,7 +20,7 @@ from measure import COMMAND, CORES, HEADING, print_row, read_lines, run, seconds
 
 from tupa_fast import Parser, evaluate, read_graphs
 from tupa_fast.batching import by_tokens
-from tupa_fast.embedding.precision import choose_device, mixed_precision
+from tupa_fast.embedding.devices import choose_device, mixed_precision
 from tupa_fast.graph import Sentence
 from tupa_fast.pipeline import GPU_BATCH_SIZE
 from tupa_fast.runtime.device import start_cuda

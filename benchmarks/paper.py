@@ -23,7 +23,7 @@ from typing import Any, NamedTuple
 from matplotlib.figure import Figure
 
 from tupa_fast import Parser, evaluate, read_graphs
-from tupa_fast.embedding.precision import choose_device
+from tupa_fast.embedding.devices import choose_device
 from tupa_fast.files import replacing
 from tupa_fast.formats.sources import Source
 from tupa_fast.hardware import available_cores

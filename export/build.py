@@ -1,4 +1,4 @@
-"""Rebuild the bundled model: train two teachers, let them label raw text, and train a student on that.
+"""Rebuild the bundled model: train teachers, let them label raw text, and train a student on that.
 
     python export/build.py --corpora CORPORA --text TEXT --work WORK
 
@@ -10,17 +10,20 @@ is stopped, the same command goes on from where it was.
 from __future__ import annotations
 
 import argparse
+import itertools
 import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from tupa_fast.files import replacing
 from tupa_fast.hardware import available_cores
 
 RECIPES = Path(__file__).parent / "recipes"
 CORPORA = ("en-wiki", "de-20k", "fr-20k")
 TEACHERS = {"teacher-en": ("en",), "teacher-de-fr": ("de", "fr")}
+SENTENCES_FOR_THE_LARGE_TEACHER = {"en": 45_000, "de": 8_000, "fr": 7_000}
 # Otherwise glibc hands each large tensor back to the kernel, and a CPU spends a sixth of its time on page faults.
 KEEP_MEMORY = f"glibc.malloc.hugetlb=1:glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold={16 << 30}"
 
@@ -48,6 +51,8 @@ def make_silver(teacher: str, texts: dict[str, Path], work: Path) -> None:
             tupa_fast(
                 "parse", texts[language], "--from", "lines", "--lang", language, "-m", model, "-o", silver, "--resume"
             )
+        with silver.open("rb") as graphs, replacing(silver.with_stem(f"{language}-part")) as part:
+            part.writelines(itertools.islice(graphs, SENTENCES_FOR_THE_LARGE_TEACHER[language]))
 
 
 def main() -> None:
@@ -72,6 +77,8 @@ def main() -> None:
 
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda teacher: make_silver(teacher, texts, work), TEACHERS))
+    for name in ("student", "teacher"):
+        make_model(name, work, available_cores())
     print(f"Copy {make_model('default', work, available_cores())} to tupa_fast/models/ to bundle it.")
 
 

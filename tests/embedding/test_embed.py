@@ -54,7 +54,7 @@ def test_conllu_gives_heads_and_tags_for_surface_tokens():
         "4 Nil PROPN 1 nmod NER=B-LOC",
     ]
     text = "".join("{}\t{}\t_\t{}\t_\t_\t{}\t{}\t_\t{}\n".format(*row.split()) for row in rows)
-    assert read_sentence(list(numbered_lines(text)), "").syntax == (
+    assert read_sentence(list(numbered_lines(text.replace("\n", " \n"))), "").syntax == (
         [0, 1, -2],
         [("NOUN", "root", ""), ("ADP", "case", ""), ("PROPN", "nmod", "LOC")],
     )

@@ -151,8 +151,8 @@ def _open_dump(arguments: argparse.Namespace) -> Dump:
 def _open_network(arguments: argparse.Namespace) -> Embedder:
     if arguments.dump_of:
         raise TupaError(f"--dump-of is for an HDF5 dump, and {arguments.embedder} is not a file")
+    from tupa_fast.embedding.devices import choose_device
     from tupa_fast.embedding.embedder import Embedder
-    from tupa_fast.embedding.precision import choose_device
 
     return Embedder(arguments.embedder, choose_device(arguments.device, arguments.threads), arguments.batch_size)
 

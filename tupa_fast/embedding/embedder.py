@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 
 from tupa_fast.batching import by_tokens
 from tupa_fast.embedding import allennlp, manylangs
+from tupa_fast.embedding.devices import has_bfloat16, mixed_precision
 from tupa_fast.embedding.elmo import Elmo
 from tupa_fast.embedding.huggingface import FrozenEncoder
-from tupa_fast.embedding.precision import has_bfloat16, mixed_precision
 from tupa_fast.errors import TupaError
 from tupa_fast.graph import Sentence
 from tupa_fast.passages import split_passage

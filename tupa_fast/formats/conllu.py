@@ -40,7 +40,7 @@ def read_sentence(lines: Sequence[Line], default_id: str) -> Sentence:
         elif not tokens or int(number[1]) not in inside:
             raise TupaError(f"expected token {covered + 1} on line {line.number}; is a blank line missing?")
         if not number[2]:
-            words[number[1]] = len(tokens) - 1, columns
+            words[number[1]] = len(tokens) - 1, [column.strip() for column in columns]
     name, text = comments.get("sent_id", default_id), comments.get("text", "")
     offsets = _align(tokens, text)
     sentence = from_tokens(name, tokens, text, offsets) if offsets else from_tokens(name, tokens)

@@ -15,7 +15,7 @@ import torch
 from tqdm import tqdm
 
 from tupa_fast.batching import by_tokens
-from tupa_fast.embedding.precision import mixed_precision
+from tupa_fast.embedding.devices import mixed_precision
 from tupa_fast.errors import TupaError
 from tupa_fast.graph import Graph
 from tupa_fast.scoring.metric import Scores
