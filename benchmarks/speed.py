@@ -175,7 +175,9 @@ def time_learning(arguments: argparse.Namespace, scratch: Path) -> dict[str, flo
     """
     rates = {"training": time_training("`train`, the bundled architecture", recipe, scratch)}
     if arguments.tupa:
-        (scratch / "vectors.txt").write_text(f"1 300\nthe{' 0.1' * 300}\n")
+        words = {token for graph in read_graphs(gold) for token in graph.tokens if token.isascii()}
+        rows = [f"{len(words)} 300", *(word + " 0.1" * 300 for word in sorted(words))]  # any vectors will do
+        (scratch / "vectors.txt").write_text("\n".join(rows) + "\n")
         tupa = (arguments.tupa[0], "-m", "tupa", "-I", 1, "--word-vectors", scratch / "vectors.txt")
         rates["TUPA training"] = time_files(
             "TUPA, training",

@@ -102,7 +102,7 @@ def ucca_folder(version):
 
 def run_with_ucca(version, code, *arguments):
     """Run code in a process that can import that version of ucca, and give the JSON that it prints."""
-    environment = os.environ | {"PYTHONPATH": str(ucca_folder(version))}
+    environment = os.environ | {"PYTHONPATH": str(ucca_folder(version)), "LD_PRELOAD": ""}  # no sanitiser for ucca
     result = subprocess.run([sys.executable, "-c", code, *map(str, arguments)], env=environment, capture_output=True)
     assert result.returncode == 0, result.stderr.decode()
     return json.loads(result.stdout)

@@ -56,6 +56,13 @@ def test_parts_that_do_not_fit_fail_on_loading(change, archive, tmp_path):
         Parser(tmp_path / "m")
 
 
+def test_a_panic_in_the_tokeniser_is_a_refusal(archive, tmp_path):
+    tokenizer = archive.tokenizer.replace(b'"precompiled_charsmap":"', b'"precompiled_charsmap":")')
+    write_stored(dataclasses.replace(archive, tokenizer=tokenizer), tmp_path / "m")
+    with pytest.raises(TupaError, match="parts don't fit"):
+        Parser(tmp_path / "m")
+
+
 def write_stored(archive, path):
     """As `Archive.write`, without the time that compression takes."""
     store = zipfile.ZipFile.writestr

@@ -8,7 +8,7 @@ import pytest
 import torch
 from support import graph_of, shape, write_folder
 
-from tupa_fast import Parser, read_graphs
+from tupa_fast import Parser, evaluate, read_graphs
 from tupa_fast.runtime.model import BUNDLED_MODEL
 from tupa_fast.training.checkpoint import BEST, load_checkpoint
 from tupa_fast.training.corpus import Example
@@ -60,8 +60,8 @@ def test_the_bundled_model_learns_v2_labels_and_another_language(cli, tmp_path, 
     assert cli("export", "run", "-o", "mine.tupa", "--float").status == 0
     assert cli("parse", "mine", "-m", "mine.tupa", "-o", "out").status == 0
     assert list(map(shape, read_graphs("out"))) == list(map(shape, mine))
-    unseen = "Mira moved to Lisbon."
-    assert str(Parser("mine.tupa").parse(unseen)) == str(parser.parse(unseen))
+    unseen = "Mira moved to Lisbon."  # two sentences cannot teach its structure, so that comes from the start
+    assert evaluate([Parser("mine.tupa").parse(unseen)], [parser.parse(unseen)]).unlabeled.average.f1 == 1
 
     Path("recipe.toml").write_text(RECIPE.format(start="run"))
     assert "never overwritten" in cli("train", "recipe.toml", "-o", "run", "--force").refusal()

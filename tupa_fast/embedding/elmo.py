@@ -84,17 +84,17 @@ class Lstm(nn.Module):
         self.recurrent = nn.Linear(size.width, 4 * size.cell_width)
         self.projection = nn.Linear(size.cell_width, size.width, bias=False)
 
-    def forward(self, steps: Sequence[Tensor]) -> list[Tensor]:
-        """Each step is [sentences, width], with the sentences that have ended dropped from its end."""
-        output = steps[0].new_zeros(len(steps[0]), self.size.width)
-        cell = steps[0].new_zeros(len(steps[0]), self.size.cell_width, dtype=torch.float32)
+    def forward(self, inputs: Tensor, sentences: list[int]) -> Tensor:
+        """[positions, width], packed step by step, with so many sentences still going at each step."""
+        output = inputs.new_zeros(sentences[0], self.size.width)
+        cell = inputs.new_zeros(sentences[0], self.size.cell_width, dtype=torch.float32)
         outputs = []
-        for step in steps:
-            enter, keep, new, leave = (self.input(step) + self.recurrent(output[: len(step)])).chunk(4, -1)
+        for step in self.input(inputs).split(sentences):
+            enter, keep, new, leave = (step + self.recurrent(output[: len(step)])).chunk(4, -1)
             cell = _clip(keep.sigmoid() * cell[: len(step)] + enter.sigmoid() * new.tanh(), self.size.cell_clip)
             output = _clip(self.projection(leave.sigmoid() * cell.tanh()), self.size.projection_clip)
             outputs.append(output)
-        return outputs
+        return torch.cat(outputs)
 
 
 class Elmo(nn.Module):
@@ -139,7 +139,7 @@ class Elmo(nn.Module):
         packed = nn.utils.rnn.pack_sequence(list(positions), enforce_sorted=False)
         layers = [vectors[packed.data]]
         for depth, lstm in enumerate(stack):
-            output = torch.cat(lstm(layers[-1].split(packed.batch_sizes.tolist())))
+            output = lstm(layers[-1], packed.batch_sizes.tolist())
             layers.append(output + layers[-1] if depth and self.size.residual else output)
         return torch.stack(layers)[:, packed.data.argsort()]
 

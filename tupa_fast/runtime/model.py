@@ -50,7 +50,9 @@ class Model:
             self.engine = DeviceEngine(archive, device) if device else CpuEngine(archive)
             self.most_tokens: int = max(1, self.engine.table_budget // self.engine.table_bytes_per_token)
             self._try_out()
-        except Exception as error:  # ONNX Runtime and tokenizers have no narrower common class
+        except (KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException as error:  # a panic in tokenizers is not even an Exception
             cause = (
                 f"cannot run on {device.kind}:{device.number}, which needs an NVIDIA card and its driver"
                 if device
@@ -63,6 +65,7 @@ class Model:
         if isinstance(self.reader, StoredInput):
             self._decode([_TRIAL], np.zeros((len(_TRIAL.tokens), self.reader.width), np.float32))
             return
+        self._decode([_TRIAL], self.reader.read([_TRIAL]))
         spelling = self.reader.spelling
         pieces = np.full((spelling.window, self.reader.pieces_per_position), spelling.unknown_piece, np.int32)
         pieces[:3] = np.array([spelling.start_piece, spelling.end_piece, self.reader.tokenizer.get_vocab_size() - 1])[
