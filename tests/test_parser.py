@@ -25,7 +25,9 @@ def lines():
     return [" ".join(words[start : start + generator.randrange(30)]) for start in generator.choices(range(50), k=150)]
 
 
-@pytest.mark.parametrize(("name", "least"), [("en-wiki/test", 0.78), ("en-20k/test", 0.71)])
+@pytest.mark.parametrize(
+    ("name", "least"), [("en-wiki/test", 0.784), ("en-20k/test", 0.755), ("de-20k/test", 0.824), ("fr-20k/test", 0.732)]
+)
 def test_the_bundled_model_is_accurate(name, least, guessed, gold):
     assert evaluate(guessed[name], gold[name]).labeled.average.f1 >= least
 
