@@ -6,12 +6,13 @@ from pathlib import Path
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
+# All at the top of the package, the one level that a clone can take from the installed copy.
 MODULES = {
     "parser/core": "tupa_fast._core",
-    "scoring/metric": "tupa_fast.scoring._metric",
-    "formats/mrp_writer": "tupa_fast.formats._mrp_writer",
-    "formats/xml_reader": "tupa_fast.formats._xml_reader",
-    "formats/xml_writer": "tupa_fast.formats._xml_writer",
+    "scoring/metric": "tupa_fast._metric",
+    "formats/mrp_writer": "tupa_fast._mrp_writer",
+    "formats/xml_reader": "tupa_fast._xml_reader",
+    "formats/xml_writer": "tupa_fast._xml_writer",
 }
 REQUIREMENTS = [
     "h5py>=3.10",

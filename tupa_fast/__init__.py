@@ -2,7 +2,7 @@
 
 import pkgutil
 
-# In a clone, this folder hides the installed package, and only that one has the compiled core.
+# In a clone, this folder hides the installed package, and only that one has the compiled modules.
 __path__ = pkgutil.extend_path(__path__, __name__)
 
 from tupa_fast.errors import TupaError

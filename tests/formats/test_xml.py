@@ -6,7 +6,7 @@ import pytest
 from support import graph_of, random_parses, run_with_ucca, shape, write_folder
 
 from tupa_fast import TupaError, read_graphs
-from tupa_fast.formats._xml_reader import Reader
+from tupa_fast._xml_reader import Reader
 from tupa_fast.formats.xml import parse_xml, plain_xml, read_graph, read_sentence
 
 GRAPH = graph_of("[H [A Zoë] [P+A came] [A ∅]] [L &] [H [A* Zoë] [P <left>]] .", 'a"b')

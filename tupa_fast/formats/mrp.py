@@ -7,8 +7,8 @@ import json
 import re
 from typing import Any
 
+from tupa_fast._mrp_writer import write_mrp
 from tupa_fast.errors import TupaError
-from tupa_fast.formats._mrp_writer import write_mrp
 from tupa_fast.graph import IMPLICIT, ORDINARY, PRIMARY, PUNCTUATION, REMOTE, TERMINAL, Graph, Label, Sentence
 from tupa_fast.text.segment import from_line, from_tokens
 

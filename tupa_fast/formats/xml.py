@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import NoReturn
 from xml.parsers import expat
 
+from tupa_fast._xml_reader import Reader
+from tupa_fast._xml_writer import escape, write_xml
 from tupa_fast.errors import TupaError
-from tupa_fast.formats._xml_reader import Reader
-from tupa_fast.formats._xml_writer import escape, write_xml
 from tupa_fast.graph import Graph, Sentence
 
 __all__ = ["parse_xml", "read_graph", "read_sentence", "write_xml"]

@@ -8,9 +8,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from tupa_fast._metric import Comparison
 from tupa_fast.errors import TupaError
 from tupa_fast.graph import Graph
-from tupa_fast.scoring._metric import Comparison
 
 
 @dataclass
