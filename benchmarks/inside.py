@@ -17,7 +17,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from tupa_fast import Parser, evaluate, read_graphs
 from tupa_fast.batching import by_tokens
-from tupa_fast.pipeline import CPU_BATCH_SIZE
+from tupa_fast.pipeline import BATCHES_READ_AHEAD, CPU_BATCH_SIZE
 from tupa_fast.runtime.archive import Archive
 from tupa_fast.runtime.cpu import CpuEngine
 from tupa_fast.runtime.model import Model
@@ -28,7 +28,6 @@ from tupa_fast.vectors.pieces import Speller
 
 T = TypeVar("T")
 
-_BATCHES_SORTED_TOGETHER = 24  # as in the parser
 _TOKENS_PER_LINE = 25
 
 
@@ -47,7 +46,7 @@ def time_stages(lines: Sequence[str], model: Model, batch_size: int = CPU_BATCH_
     """Print a table. Gives the times, and the number of the encoder's positions."""
     timed, engine, positions = Stopwatch(), model.engine, 0
     assert isinstance(model.reader, Speller)
-    at_once = _BATCHES_SORTED_TOGETHER * batch_size // _TOKENS_PER_LINE
+    at_once = BATCHES_READ_AHEAD * batch_size // _TOKENS_PER_LINE
     for start in range(0, len(lines), at_once):
         chunk = [timed("Sentences and tokens", from_line, "", line, None) for line in lines[start : start + at_once]]
         for batch in by_tokens(chunk, batch_size):

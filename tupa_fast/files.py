@@ -12,8 +12,7 @@ from typing import BinaryIO
 @contextlib.contextmanager
 def replacing(path: Path, sync: bool = False) -> Iterator[BinaryIO]:
     """Write beside `path`, and move the result into place only on success. `sync` is for what took hours to make."""
-    # Named after its target, so that the next attempt clears away what a killed one left.
-    draft = path.with_name(f".{path.name}.partial")
+    draft = draft_of(path)
     try:
         with blaming(path):
             with draft.open("wb") as file:
@@ -24,6 +23,11 @@ def replacing(path: Path, sync: bool = False) -> Iterator[BinaryIO]:
     except BaseException:
         draft.unlink(missing_ok=True)
         raise
+
+
+def draft_of(path: Path) -> Path:
+    """Named after its target, so that the next attempt clears away what a killed one left."""
+    return path.with_name(f".{path.name}.partial")
 
 
 def to_disk(file: BinaryIO) -> None:

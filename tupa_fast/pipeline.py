@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 CPU_BATCH_SIZE, GPU_BATCH_SIZE, MAX_BATCH_SIZE = 2000, 50_000, 100_000
 # The more batches are sorted together, the more sentences of one length share a call to the encoder.
-_BATCHES_READ_AHEAD = 24
+BATCHES_READ_AHEAD = 24
 # Starting CUDA takes seconds, in which a CPU with many cores parses about this many tokens.
 _WORTH_A_GPU = 300_000
 _GPU_THREADS = 6
@@ -87,7 +87,7 @@ class Pipeline:
             min(available_cores(), _GPU_THREADS) if model.device else available_cores()
         )
         batch_size = self._settings.batch_size or (GPU_BATCH_SIZE if model.device else CPU_BATCH_SIZE)
-        read_ahead = max(_BATCHES_READ_AHEAD * min(batch_size, CPU_BATCH_SIZE), 2 * threads * batch_size)
+        read_ahead = max(BATCHES_READ_AHEAD * min(batch_size, CPU_BATCH_SIZE), 2 * threads * batch_size)
         pool = ThreadPoolExecutor(threads)
         budget = batch_size  # it starts small, so that the first graphs come soon
         waiting: Iterable[Graph] = ()

@@ -24,7 +24,7 @@ from tupa_fast.cli.job import Job, job_digest
 from tupa_fast.cli.outputs import FileOutput, Policy
 from tupa_fast.embedding.dumps import Dump
 from tupa_fast.errors import TupaError
-from tupa_fast.files import blaming, to_disk
+from tupa_fast.files import blaming, draft_of, to_disk
 from tupa_fast.formats.inputs import Record, sentence_records
 from tupa_fast.formats.sources import Source
 from tupa_fast.graph import Sentence, Syntax
@@ -76,7 +76,7 @@ class _StoreOutput(FileOutput):
         self._width = origin.embedder.width
 
     def _finish(self) -> Path:
-        store = self._path.with_name(f".{self._path.name}.partial")
+        store = draft_of(self._path)
         try:
             with blaming(self._path), self._draft.open("rb") as spool, store.open("w+b") as file:
                 lengths = list(self._lengths(spool))
@@ -124,10 +124,9 @@ def embed(arguments: argparse.Namespace, sources: Sequence[Source]) -> None:
         for chunk in fill(items, lambda item: len(item.tokens) + 1, embedder.chunk_size):
             sentences = [item.sentence for item in chunk]
             vectors = [item.vectors for item in chunk] if isinstance(embedder, Dump) else embedder.embed(sentences)
-            for left, pair in enumerate(
-                zip(syntax.parse(sentences) if syntax else sentences, vectors, strict=True), 1 - len(chunk)
-            ):
-                yield Embedded(*pair, ends_chunk=not left)
+            parsed = syntax.parse(sentences) if syntax else sentences
+            for count, pair in enumerate(zip(parsed, vectors, strict=True), 1):
+                yield Embedded(*pair, ends_chunk=count == len(chunk))
 
     def records() -> Iterator[Record[Embedded]]:
         place = -1

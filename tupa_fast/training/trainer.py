@@ -64,7 +64,8 @@ class Trainer:
         self.run = run
         self.device = device
         self.corpus = Corpus(recipe, data)
-        self.teachers = {name: Teacher(data / name) for stage in recipe.stage for name in stage.teachers}
+        teacher_names = dict.fromkeys(name for stage in recipe.stage for name in stage.teachers)
+        self.teachers = {name: Teacher(data / name) for name in teacher_names}
         fingerprint = self.corpus.fingerprint() + "".join(teacher.digest for teacher in self.teachers.values())
         self.origin = {"recipe": recipe.model_dump(mode="json"), "data": fingerprint}
         self.network, saved = self._reopen() if resume and (run / LATEST).exists() else (self._begin(resume), {})
