@@ -10,6 +10,7 @@ from setuptools import Extension, setup
 MODULES = {
     "parser/core": "tupa_fast._core",
     "scoring/metric": "tupa_fast._metric",
+    "formats/mrp_reader": "tupa_fast._mrp_reader",
     "formats/mrp_writer": "tupa_fast._mrp_writer",
     "formats/xml_reader": "tupa_fast._xml_reader",
     "formats/xml_writer": "tupa_fast._xml_writer",
@@ -23,11 +24,12 @@ REQUIREMENTS = [
     "tqdm>=4.66",
 ]
 # An extra can only add packages, and ONNX Runtime's two builds overwrite each other's files.
-CUDA = ["onnxruntime-gpu[cuda,cudnn]>=1.22", "onnx>=1.17"]
-CPU = ["onnxruntime>=1.22"]
+CUDA = ["onnxruntime-gpu[cuda,cudnn]>=1.23", "onnx>=1.18"]
+CPU = ["onnxruntime>=1.23"]
 
 setup(
     install_requires=REQUIREMENTS + (CUDA if os.environ.get("TUPA_FAST_CUDA") == "1" else CPU),
+    options={"build_ext": {"parallel": os.cpu_count()}},
     ext_modules=cythonize(
         [
             Extension(
