@@ -15,15 +15,22 @@ def parses(model, graphs, **options):
     return list(map(shape, Parser(model, **options).parse_many(graph.sentence for graph in graphs)))
 
 
-def test_a_version_1_model_parses(tiny_graphs):
-    assert parses(RELEASED / "1/model.tupa", tiny_graphs) == list(map(shape, tiny_graphs))
+@pytest.mark.parametrize("version", "12")
+def test_a_model_parses(version, tiny_graphs):
+    assert parses(RELEASED / version / "model.tupa", tiny_graphs) == list(map(shape, tiny_graphs))
 
 
+def test_an_ensemble_parses_from_its_store(tiny_graphs):
+    found = parses(RELEASED / "2/stored.tupa", tiny_graphs, vectors=RELEASED / "2/store.h5")
+    assert found == list(map(shape, tiny_graphs))
+
+
+@pytest.mark.parametrize("version", "12")
 @pytest.mark.parametrize("resume", [False, True])
-def test_a_version_1_run_exports_and_resumes(resume, cli, tiny, tiny_graphs):
-    shutil.copytree(RELEASED / "1/run", "run")
+def test_a_run_exports_and_resumes(version, resume, cli, tiny, tiny_graphs):
+    shutil.copytree(RELEASED / version / "run", "run")
     if resume:
-        report = cli("train", RELEASED / "1/recipe.toml", "--data", tiny, "-o", "run", "--resume").err
+        report = cli("train", RELEASED / version / "recipe.toml", "--data", tiny, "-o", "run", "--resume").err
         assert report.startswith("stage 1, epoch 8") and report.count("\n") == 1
     assert cli("export", "run", "-o", "model", "--unfinished").status == 0
     assert parses("model", tiny_graphs) == list(map(shape, tiny_graphs))
