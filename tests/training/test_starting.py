@@ -13,10 +13,11 @@ from tupa_fast.runtime.model import BUNDLED_MODEL
 from tupa_fast.training.checkpoint import BEST, load_checkpoint
 from tupa_fast.training.corpus import Example
 from tupa_fast.training.export import export
-from tupa_fast.training.recipe import Stage
+from tupa_fast.training.recipe import Stage, read_recipe
 from tupa_fast.training.starting import _with_labels, restore
 from tupa_fast.training.targets import targets
 from tupa_fast.training.teacher import Teacher, advise
+from tupa_fast.training.trainer import Trainer
 
 RECIPE = """
 start = '{start}'
@@ -95,3 +96,14 @@ def test_a_student_learns_from_a_teacher(cli, tiny, tiny_run, write_recipe, tmp_
     assert "data has changed" in cli("train", recipe, "--data", tiny, "-o", "run", "--resume").refusal()
     (tmp_path / "teacher").write_bytes(BUNDLED_MODEL.read_bytes())
     assert "the same labels" in cli("train", recipe, "--data", tiny, "-o", "other").refusal()
+
+
+def test_teachers_can_advise_on_only_some_of_the_data(tiny, tiny_run, tiny_graphs, write_recipe, tmp_path):
+    export(tiny_run, tmp_path / "teacher")
+    recipe = write_recipe(tmp_path / "recipe.toml")
+    text = recipe.read_text().replace('train = ["gold"', 'train = ["gold/0.xml", "gold"')
+    recipe.write_text(f"{text}[stage.teachers]\n'gold/0.xml' = ['{tmp_path / 'teacher'}']\n")
+    trainer = Trainer(read_recipe(recipe), tiny, tmp_path / "run", torch.device("cpu"))
+    first, *others = trainer._examples(trainer.recipe.stage[0], show_progress=False)
+    assert first.advice["actions"][:, 0].tolist() == trainer.network.system.trace(tiny_graphs[:1]).actions.tolist()
+    assert others and all(example.advice is None for example in others)

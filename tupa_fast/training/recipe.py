@@ -83,8 +83,18 @@ class Stage(_Table):
     word_dropout: Share = 0.05
     label_smoothing: Share = 0.02
     altered: Share = 0.0
-    teachers: tuple[str, ...] = ()
+    teachers: tuple[str, ...] | dict[str, tuple[str, ...]] = ()
     teacher_share: Annotated[float, Field(gt=0, le=1)] = 0.8
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if strays := self.teachers_by_path().keys() - self.train:
+            raise ValueError(f"teachers are given for {min(strays)}, which is not in train")
+        return self
+
+    def teachers_by_path(self) -> dict[str, tuple[str, ...]]:
+        by_path = self.teachers if isinstance(self.teachers, dict) else dict.fromkeys(self.train, self.teachers)
+        return {path: names for path, names in by_path.items() if names}
 
 
 class Recipe(_Table):
@@ -120,6 +130,6 @@ def read_recipe(path: Path) -> Recipe:
     except ValidationError as error:
         # A misspelt key also makes the right one go missing; the misspelling is the better clue.
         fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-        reason = "unknown key" if fault["type"] == "extra_forbidden" else fault["msg"].lower()
+        reason = "unknown key" if fault["type"] == "extra_forbidden" else fault["msg"][0].lower() + fault["msg"][1:]
         parts = (str(path), ".".join(map(str, fault["loc"])), reason.removeprefix("value error, "))
         raise TupaError(": ".join(filter(None, parts))) from None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 import random
 import time
 from collections.abc import Iterator, Sequence
@@ -64,7 +65,8 @@ class Trainer:
         self.run = run
         self.device = device
         self.corpus = Corpus(recipe, data)
-        teacher_names = dict.fromkeys(name for stage in recipe.stage for name in stage.teachers)
+        panels = (names for stage in recipe.stage for names in stage.teachers_by_path().values())
+        teacher_names = dict.fromkeys(name for names in panels for name in names)
         self.teachers = {name: Teacher(data / name) for name in teacher_names}
         fingerprint = self.corpus.fingerprint() + "".join(teacher.digest for teacher in self.teachers.values())
         self.origin = {"recipe": recipe.model_dump(mode="json"), "data": fingerprint}
@@ -121,12 +123,16 @@ class Trainer:
         (self.run / FINISHED).touch()
 
     def _examples(self, stage: Stage, show_progress: bool) -> list[Example]:
-        if not stage.teachers:
-            return list(map(Example, self.corpus.graphs(stage.train)))
-        teachers, folder = [self.teachers[name] for name in stage.teachers], self.run / checkpoint.ADVICE
-        parts = self.corpus.parts
-        advice = {name: advise(teachers, parts[name], folder, show_progress) for name in dict.fromkeys(stage.train)}
-        return [example for name in stage.train for example in map(Example, parts[name], advice[name])]
+        parts, folder = self.corpus.parts, self.run / checkpoint.ADVICE
+        advice = {
+            path: advise([self.teachers[name] for name in names], parts[path], folder, show_progress)
+            for path, names in stage.teachers_by_path().items()
+        }
+        return [
+            example
+            for path in stage.train
+            for example in map(Example, parts[path], advice.get(path, itertools.repeat(None)))
+        ]
 
     def _train_epoch(
         self, batches: Sequence[Sequence[Example]], stage: Stage, show_progress: bool
