@@ -36,9 +36,9 @@ def by_tokens(items: Iterable[Tokenised], budget: int) -> Iterator[list[Tokenise
 
 
 def decoding_batches(items: Iterable[Tokenised], budget: int) -> Iterator[list[Tokenised]]:
-    """As `by_tokens`, but up to four times as large where that gives long sentences company at each step."""
+    """As `by_tokens`, but up to eight times as large where that gives long sentences company at each step."""
     return fill(
-        sorted(items, key=_length), lambda item: min(_length(item), max(budget // 8, _length(item) // 4, 1)), budget
+        sorted(items, key=_length), lambda item: min(_length(item), max(budget // 16, _length(item) // 8, 1)), budget
     )
 
 

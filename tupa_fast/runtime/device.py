@@ -19,7 +19,7 @@ from tupa_fast.vectors.pieces import Windows
 INSTALL_CUDA = "in a clone, run: python3 -m venv .cuda && TUPA_FAST_CUDA=1 .cuda/bin/pip install ."
 
 _ENCODER_ROWS = 1 << 16
-_OUT_OF_MEMORY = ("failed to allocate", "out of memory", "alloc_failed", "available memory of")
+_OUT_OF_MEMORY = ("failed to allocate", "out of memory", "alloc_failed", "bad_alloc", "available memory of")
 
 
 def has_cuda_build() -> bool:

@@ -96,6 +96,11 @@ def _in_half(serialised: bytes) -> ModelProto:
             node.attribute[0].i = _HALF
         elif node.op_type == "Gelu":  # the standard one came after _OPSET
             node.domain = _FUSED
+        elif node.op_type == "Attention":  # so did this one
+            heads = helper.get_node_attr_value(node, "q_num_heads")
+            node.CopyFrom(
+                helper.make_node("MultiHeadAttention", node.input, node.output, None, None, _FUSED, num_heads=heads)
+            )
     return model
 
 

@@ -31,12 +31,14 @@ class Session:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.enable_mem_pattern = False  # shapes change with every call
+        options.enable_cpu_mem_arena = False  # it only grows, and threads would pass its blocks between their caches
         options.log_severity_level = 4  # failures are raised, not printed
         provider: Any = "CPUExecutionProvider"
         if device.kind == "cuda":
             provider = ("CUDAExecutionProvider", {"device_id": device.number})
             options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")  # a node off the card is an error
         self.runner = onnxruntime.InferenceSession(graph, options, [provider], enable_fallback=False)
+        self.runner._model_bytes = None  # a copy of every weight, kept only for a change of provider
         self.inputs = [value.name for value in self.runner.get_inputs()]
         self.outputs = [value.name for value in self.runner.get_outputs()]
 

@@ -92,7 +92,7 @@ def _encoder(graph: Builder, encoder: Encoder) -> bytes:
     for layer in encoder.layers:
         assert isinstance(layer, Layer)
         query_key_value = graph.linear(layer.query_key_value, states, parts=3)
-        attended = graph.node("MultiHeadAttention", *query_key_value, domain=FUSED, num_heads=layer.heads)
+        attended = graph.node("Attention", *query_key_value, q_num_heads=layer.heads, kv_num_heads=layer.heads)
         states = graph.norm(layer.attention_norm, states, *graph.linear(layer.mix, attended))
         states = graph.norm(layer.output_norm, states, _feed_forward(graph, layer, states))
     return graph.finish(states)

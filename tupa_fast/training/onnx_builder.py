@@ -105,6 +105,6 @@ class Builder:
     def finish(self, *outputs: str) -> bytes:
         results = [helper.make_tensor_value_info(output, TensorProto.FLOAT, None) for output in outputs]
         graph = helper.make_graph(self._nodes, "tupa-fast", self._inputs, results, self._constants)
-        opsets = [helper.make_opsetid("", 20), helper.make_opsetid(FUSED, 1)]
-        serialised: bytes = helper.make_model(graph, opset_imports=opsets, ir_version=9).SerializeToString()
+        opsets = [helper.make_opsetid("", 23), helper.make_opsetid(FUSED, 1)]
+        serialised: bytes = helper.make_model(graph, opset_imports=opsets, ir_version=11).SerializeToString()
         return serialised
