@@ -43,7 +43,18 @@ def test_onnx_and_pytorch_choose_the_same_actions(quantised, tiny_run, tiny_grap
     assert list(map(shape, graphs)) == list(map(shape, network.parse(sentences, windows)))
 
 
+def test_fewer_bits_make_a_smaller_file_that_parses_the_same(cli, tiny, tiny_run, tiny_graphs, tmp_path):
+    assert (
+        cli("export", tiny_run, "-o", "fine").status == cli("export", tiny_run, "-o", "coarse", "--bits", 4).status == 0
+    )
+    assert (tmp_path / "coarse").stat().st_size < 0.9 * (tmp_path / "fine").stat().st_size
+    assert cli("parse", tiny / "gold", "-m", "coarse", "-o", "out").status == 0
+    assert list(map(shape, read_graphs("out"))) == list(map(shape, tiny_graphs))
+
+
 def test_export_refuses_what_it_should(cli, tiny_run, tmp_path):
+    for bits in ("2", "nan", "few"):
+        assert "from 3 to 6" in cli("export", tiny_run, "-o", "m", "--bits", bits).refusal()
     assert "best.pt: No such file" in cli("export", "nowhere", "-o", "m").refusal()
     (tmp_path / BEST).write_bytes((tiny_run / BEST).read_bytes())
     assert "training has not ended" in cli("export", ".", "-o", "m").refusal()

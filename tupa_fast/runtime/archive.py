@@ -13,7 +13,7 @@ from typing import Any
 from tupa_fast.errors import TupaError
 from tupa_fast.files import replacing
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_UNPACKED_BYTES = 4 << 30
 _MANIFEST = "manifest.json"
 _PARTS = {"tokenizer": "tokenizer.json", "encoder": "encoder.onnx", "table": "table.onnx", "step": "step.onnx"}
@@ -35,7 +35,12 @@ class Archive:
         with replacing(path) as file, zipfile.ZipFile(file, "w") as zipped:
             for name, contents in members.items():
                 # A bare ZipInfo has a fixed date, so equal models are equal files.
-                zipped.writestr(zipfile.ZipInfo(name), contents, zipfile.ZIP_DEFLATED)
+                entry = zipfile.ZipInfo(name)
+                entry.compress_type, entry.file_size = zipfile.ZIP_DEFLATED, len(contents)
+                with zipped.open(entry, "w") as member:
+                    if name.endswith(".onnx"):  # repeats among weights are chance, and cost more than they save
+                        member._compressor = zlib.compressobj(wbits=-15, memLevel=9, strategy=zlib.Z_HUFFMAN_ONLY)  # type: ignore[attr-defined]
+                    member.write(contents)
 
     @classmethod
     def read(cls, path: Path) -> Archive:

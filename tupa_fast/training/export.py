@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import torch
 from onnx import TensorProto
-from torch import nn
+from torch import Tensor, nn
 
 from tupa_fast.batching import by_tokens
 from tupa_fast.errors import TupaError
@@ -25,17 +25,29 @@ from tupa_fast.training.children import NOTHING
 from tupa_fast.training.encoder import Encoder, Layer
 from tupa_fast.training.network import Inputs, Network, Standardiser
 from tupa_fast.training.onnx_builder import FUSED, Builder
-from tupa_fast.training.quantise import WEIGHT_LIMIT, quantise_rows, sample_inputs
+from tupa_fast.training.quantise import WEIGHT_LIMIT, sample_inputs
+from tupa_fast.training.rounding import Rounded, round_rows
 from tupa_fast.vectors.pieces import NO_PIECE, Speller
 
 _FLOAT, _INT32, _INT64, _UINT8 = TensorProto.FLOAT, TensorProto.INT32, TensorProto.INT64, TensorProto.UINT8
 # Most of the file is this table, and six-bit values compress well.
 _PIECE_LIMIT = 31
+_PIECES_WITH_FULL_BITS = 5000
 
 
 @torch.no_grad()
-def export(run: Path, output: Path, quantised: bool = True, unfinished: bool = False, single: bool = False) -> None:
-    """With `single`, only the best checkpoint is taken even where the recipe asks for an ensemble."""
+def export(
+    run: Path,
+    output: Path,
+    quantised: bool = True,
+    unfinished: bool = False,
+    single: bool = False,
+    bits: float | None = None,
+) -> None:
+    """With `single`, only the best checkpoint is taken even where the recipe asks for an ensemble.
+
+    With `bits`, the weights of the encoder and the slots take about that many bits each in the file.
+    """
     network, saved = load_checkpoint(run / BEST)
     if not (unfinished or (run / FINISHED).exists()):
         raise TupaError(f"{run}: training has not ended; resume it, or use --unfinished to export the best so far")
@@ -54,8 +66,8 @@ def export(run: Path, output: Path, quantised: bool = True, unfinished: bool = F
     Archive(
         manifest,
         network.reader.tokenizer.to_str().encode() if isinstance(network.reader, Speller) else b"",
-        _encoder(Builder(owner, samples), network.encoder) if isinstance(network.encoder, Encoder) else b"",
-        _table(Builder(owner, samples), members),
+        _encoder(Builder(owner, samples, bits), network.encoder) if isinstance(network.encoder, Encoder) else b"",
+        _table(Builder(owner, samples, bits), members),
         _step(Builder(owner, samples), members),
     ).write(output)
 
@@ -77,7 +89,7 @@ def _encoder(graph: Builder, encoder: Encoder) -> bytes:
     if graph.samples is None:
         vectors = graph.node("Gather", encoder.pieces.weight, pieces)
     else:
-        integers, scales = quantise_rows(encoder.pieces.weight, _PIECE_LIMIT)
+        integers, scales = _round_pieces(encoder.pieces.weight, graph.bits)
         vectors = graph.node(
             "Cast", graph.node("Gather", graph.constant(integers, "encoder.pieces.weight"), pieces), to=_FLOAT
         )
@@ -96,6 +108,12 @@ def _encoder(graph: Builder, encoder: Encoder) -> bytes:
         states = graph.norm(layer.attention_norm, states, *graph.linear(layer.mix, attended))
         states = graph.norm(layer.output_norm, states, _feed_forward(graph, layer, states))
     return graph.finish(states)
+
+
+def _round_pieces(table: Tensor, bits: float | None) -> Rounded:
+    """Vocabularies list common pieces first. By Zipf's law, twice the rank is worth half a bit less."""
+    ranks = torch.arange(1, len(table) + 1)
+    return round_rows(table, _PIECE_LIMIT, bits and bits - (ranks / _PIECES_WITH_FULL_BITS).log2() / 2)
 
 
 def _table(graph: Builder, members: Sequence[Network]) -> bytes:
@@ -148,10 +166,10 @@ def _flags(graph: Builder, network: Network, flags: str) -> str:
     if graph.samples is None:
         return graph.float_linear(layer, graph.node("Cast", flags, to=_FLOAT), input_scales=scales)[0]
     # Flags are bytes already. Where none is above 1, the weights can take their eighth bit without saturating.
-    integers, steps = quantise_rows(
+    integers, steps = round_rows(
         layer.weight * scales, WEIGHT_LIMIT if network.system.core.has_counts else 2 * WEIGHT_LIMIT + 1
     )
-    ((weights, bias),) = graph.parts(layer, integers.T, layer.bias.detach().numpy())
+    ((weights, bias),) = graph.parts(layer, integers.numpy().T, layer.bias.detach().numpy())
     return graph.node("MatMulIntegerToFloat", flags, weights, np.float32(1), steps, "", "", bias, domain=FUSED)
 
 

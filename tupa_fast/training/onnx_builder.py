@@ -17,14 +17,15 @@ FUSED = "com.microsoft"
 
 
 class Builder:
-    """One graph. Without sampled inputs, its matrix products stay in float32.
+    """One graph. Without sampled inputs, its matrix products stay in float32. With `bits`, its weights are coarse.
 
     Constants take the names of the parameters that they come from, which is how
     `starting.py` finds the weights again.
     """
 
-    def __init__(self, owner: nn.Module, samples: Mapping[nn.Module, Tensor] | None) -> None:
+    def __init__(self, owner: nn.Module, samples: Mapping[nn.Module, Tensor] | None, bits: float | None = None) -> None:
         self.samples = samples
+        self.bits = bits
         self._names: dict[Tensor, str] = {parameter: name for name, parameter in owner.named_parameters()}
         self._inputs: list[Any] = []
         self._nodes: list[Any] = []
@@ -72,7 +73,7 @@ class Builder:
         """The layer's output, cut into equal parts."""
         if self.samples is None:
             return self.float_linear(layer, value, parts)
-        product = quantise_linear(layer, self.samples[layer])
+        product = quantise_linear(layer, self.samples[layer], self.bits)
         scale, zero = np.float32(product.input_scale), np.uint8(product.input_zero)
         value = self.node("QuantizeLinear", self.node("Mul", value, product.channel_scales), scale, zero)
         return [

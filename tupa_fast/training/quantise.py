@@ -6,6 +6,7 @@ neighbours.
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -16,11 +17,13 @@ from torch import Tensor, nn
 
 from tupa_fast.graph import Sentence
 from tupa_fast.training.network import Inputs, Network
+from tupa_fast.training.rounding import Rounded, round_rows, round_to_entropy, round_with_feedback
 
 # Without VNNI, x86 adds two byte products in 16 bits: 2 * 255 * 63 fits, 2 * 255 * 127 saturates.
 WEIGHT_LIMIT = 63
 _ACTIVATION_STEPS = 255
-_SAMPLE_ROWS = 3000
+_SAMPLE_ROWS = 20_000
+_ROWS_FOR_RANGES, _ROWS_FOR_ERRORS = 3000, 500
 _CLIPPINGS = (1.0, 0.8, 0.6, 0.45, 0.3)
 _BALANCES = (0.35, 0.5, 0.65)
 
@@ -45,40 +48,42 @@ def sample_inputs(network: Network, batches: Iterable[tuple[Sequence[Sentence], 
     for hook in hooks:
         hook.remove()
     generator = torch.Generator().manual_seed(0)
-    rows = {layer: torch.cat(parts) for layer, parts in seen.items()}
-    return {layer: part[torch.randperm(len(part), generator=generator)[:_SAMPLE_ROWS]] for layer, part in rows.items()}
+    rows = ((layer, torch.cat(seen.pop(layer))) for layer in list(seen))
+    return {layer: part[torch.randperm(len(part), generator=generator)[:_SAMPLE_ROWS]] for layer, part in rows}
 
 
-def quantise_rows(matrix: Tensor, limit: int) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
-    """Integers within the limit, and a scale for each row."""
-    scales = matrix.abs().amax(1).clamp(min=1e-8) / limit
-    return (matrix / scales[:, None]).round().to(torch.int8).numpy(), scales.numpy()
-
-
-def quantise_linear(layer: nn.Linear, inputs: Tensor) -> QuantisedLinear:
+def quantise_linear(layer: nn.Linear, sample: Tensor, bits: float | None = None) -> QuantisedLinear:
     """Choose, among a few settings, the one with the least error on the sampled inputs."""
-    weight = layer.weight.detach()
-    exact = inputs[:500] @ weight.T
+    weight, inputs = layer.weight.detach(), sample[:_ROWS_FOR_RANGES]
+    exact = inputs[:_ROWS_FOR_ERRORS] @ weight.T
 
-    def error(setting: tuple[Tensor, float]) -> float:
-        channels, clipping = setting
-        integers, scales = quantise_rows(weight / channels, WEIGHT_LIMIT)
-        rounded = _round_inputs(inputs * channels, clipping)[2][:500]
-        return float((rounded @ torch.from_numpy(integers * scales[:, None]).T - exact).square().mean())
+    @functools.cache
+    def round_weights(channels: Tensor) -> Rounded:
+        if bits is None:
+            return round_rows(weight / channels, WEIGHT_LIMIT)
+        return round_to_entropy(weight / channels, WEIGHT_LIMIT, bits)
+
+    def error(channels: Tensor, clipping: float = 1.0) -> float:
+        rounded = _round_inputs(inputs * channels, clipping)[2][:_ROWS_FOR_ERRORS]
+        return float((rounded @ round_weights(channels).values().T - exact).square().mean())
 
     # A few channels of a transformer are far louder than the rest. SmoothQuant (Xiao et al. 2023)
     # turns them down in the input and up in the weights.
     loudness = inputs.abs().amax(0)
     loudness = loudness.clamp(min=float(loudness.mean()) / 4 + 1e-8)
     gain = weight.abs().amax(0).clamp(min=1e-8)
-    channels = min((gain ** (1 - balance) / loudness**balance for balance in _BALANCES), key=lambda c: error((c, 1.0)))
-    clipping = min(_CLIPPINGS, key=lambda clipping: error((channels, clipping)))
+    channels = min((gain ** (1 - balance) / loudness**balance for balance in _BALANCES), key=error)
+    clipping = min(_CLIPPINGS, key=functools.partial(error, channels))
 
     input_scale, input_zero, rounded = _round_inputs(inputs * channels, clipping)
-    integers, scales = quantise_rows(weight / channels, WEIGHT_LIMIT)
-    drift = inputs.mean(0) @ weight.T - rounded.mean(0) @ torch.from_numpy(integers * scales[:, None]).T
+    weights = round_weights(channels)
+    if bits is not None:
+        weights = round_with_feedback(weight / channels, weights.steps, WEIGHT_LIMIT, sample * channels)
+    drift = inputs.mean(0) @ weight.T - rounded.mean(0) @ weights.values().T
     bias = drift if layer.bias is None else drift + layer.bias.detach()
-    return QuantisedLinear(channels.numpy(), input_scale, input_zero, integers.T, scales, bias.numpy())
+    return QuantisedLinear(
+        channels.numpy(), input_scale, input_zero, weights.integers.numpy().T, weights.steps.numpy(), bias.numpy()
+    )
 
 
 def _round_inputs(inputs: Tensor, clipping: float) -> tuple[float, int, Tensor]:
