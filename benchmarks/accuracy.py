@@ -1,12 +1,14 @@
-"""A model's labeled F1 on gold corpora: overall, by category, by length and on altered text.
+"""A model's labeled F1 on gold corpora: overall, by category and by length, or on altered text.
 
 python benchmarks/accuracy.py CORPORA/{en-wiki,en-20k,de-20k,fr-20k}/test
+python benchmarks/accuracy.py CORPORA/{en-wiki,de-20k,fr-20k}/dev --altered
 """
 
 from __future__ import annotations
 
 import argparse
 import dataclasses
+import itertools
 import random
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -15,7 +17,7 @@ import numpy as np
 
 from tupa_fast import Graph, Parser, Scores, evaluate, read_graphs
 from tupa_fast.scoring.metric import Counts
-from tupa_fast.training.alter import ALTERATIONS
+from tupa_fast.training.alter import ALTERATIONS, UNDONE_IN_SPELLING, with_tokens
 
 RESAMPLES = 2000
 LENGTHS = {"1 to 15": range(1, 16), "16 to 30": range(16, 31), "31 to 50": range(31, 51), "over 50": range(51, 10**6)}
@@ -34,12 +36,19 @@ def percent(counts: Iterable[Counts]) -> str:
     return f"{100 * total.f1:.1f}" if total.gold else "–"
 
 
-def column(parser: Parser, gold: Sequence[Graph]) -> dict[str, str]:
-    def score(graphs: Sequence[Graph]) -> list[Scores]:
-        guessed = parser.parse_many(graph.sentence for graph in graphs)
-        return [evaluate([guess], [graph]) for guess, graph in zip(guessed, graphs, strict=True)]
+def curly_quotes(graph: Graph, _: random.Random) -> Graph:
+    """Not among the alterations of training, since the encoder never sees the difference."""
+    marks = itertools.cycle("“”")
+    return with_tokens(graph, [next(marks) if token == '"' else token.replace("'", "’") for token in graph.tokens])
 
-    scores = score(gold)
+
+def score(parser: Parser, gold: Sequence[Graph]) -> list[Scores]:
+    guessed = parser.parse_many(graph.sentence for graph in gold)
+    return [evaluate([guess], [graph]) for guess, graph in zip(guessed, gold, strict=True)]
+
+
+def broken_down(parser: Parser, gold: Sequence[Graph]) -> dict[str, str]:
+    scores = score(parser, gold)
     cells = {
         kind.title(): with_interval([each.labeled.by_name()[kind] for each in scores])
         for kind in ("average", "primary", "remote")
@@ -49,19 +58,25 @@ def column(parser: Parser, gold: Sequence[Graph]) -> dict[str, str]:
     for title, lengths in LENGTHS.items():
         within = (each for each, graph in zip(scores, gold, strict=True) if len(graph.tokens) in lengths)
         cells[f"Length {title}"] = percent(each.labeled.average for each in within)
-    generator = random.Random(0)
-    for alter in ALTERATIONS:
-        altered = score([alter(graph, generator) for graph in gold])
-        cells[f"Altered: {alter.__name__.replace('_', ' ')}"] = percent(each.labeled.average for each in altered)
     return cells
+
+
+def altered(parser: Parser, gold: Sequence[Graph]) -> dict[str, str]:
+    generator = random.Random(0)
+    copies = {"Unaltered": gold} | {
+        alter.__name__.replace("_", " ").capitalize(): [alter(graph, generator) for graph in gold]
+        for alter in (curly_quotes, *UNDONE_IN_SPELLING, *ALTERATIONS)
+    }
+    return {title: percent(each.labeled.average for each in score(parser, copy)) for title, copy in copies.items()}
 
 
 def main() -> None:
     options = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     options.add_argument("folders", nargs="+", type=Path)
     options.add_argument("-m", "--model", type=Path)
+    options.add_argument("--altered", action="store_true", help="score carelessly written copies of the text")
     arguments = options.parse_args()
-    parser = Parser(arguments.model)
+    parser, column = Parser(arguments.model), altered if arguments.altered else broken_down
     columns = [column(parser, list(read_graphs(folder))) for folder in arguments.folders]
     print(f"| | {' | '.join(folder.resolve().parent.name for folder in arguments.folders)} |")
     print("|---|" + "--:|" * len(columns))

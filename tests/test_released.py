@@ -15,7 +15,7 @@ def parses(model, graphs, **options):
     return list(map(shape, Parser(model, **options).parse_many(graph.sentence for graph in graphs)))
 
 
-@pytest.mark.parametrize("version", "12")
+@pytest.mark.parametrize("version", "123")
 def test_a_model_parses(version, tiny_graphs):
     assert parses(RELEASED / version / "model.tupa", tiny_graphs) == list(map(shape, tiny_graphs))
 
@@ -25,7 +25,7 @@ def test_an_ensemble_parses_from_its_store(tiny_graphs):
     assert found == list(map(shape, tiny_graphs))
 
 
-@pytest.mark.parametrize("version", "12")
+@pytest.mark.parametrize("version", "123")
 @pytest.mark.parametrize("resume", [False, True])
 def test_a_run_exports_and_resumes(version, resume, cli, tiny, tiny_graphs):
     shutil.copytree(RELEASED / version / "run", "run")

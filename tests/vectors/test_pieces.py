@@ -38,3 +38,33 @@ def test_typography_does_not_reach_the_encoder():
         for tokens in (['"', "é", "'s", '"', "(", '"'], ["“", "e\u0301", "’s", "''", "-LRB-", "``"])
     )
     np.testing.assert_equal(tuple(fancy), tuple(plain))
+
+
+def read_by(recased, text):
+    pieces = ["<s>", "</s>", "<unk>", "▁", "▁great", "▁Paris", "▁US", "▁us", "▁is", "▁of", *"GREATPISUOFgreatpisuof"]
+    tokenizer = Tokenizer(models.Unigram([(piece, -1.0) for piece in pieces], 2))
+    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
+    windows = Speller(tokenizer, Spelling(True, 16, 0, 1, 2, recased)).read([from_tokens("", text.split())])
+    return windows.pieces.tolist(), windows.shapes.tolist()
+
+
+@pytest.mark.parametrize(
+    ("written", "read"),
+    [
+        ("PARIS IS GREAT", "paris is great"),
+        ("Paris Is Great of Us", "paris is great of us"),
+        ("PARIS is GREAT", "Paris is great"),
+        ("GREAT", "great"),
+    ],
+)
+def test_unusual_capitals_are_undone_only_where_the_model_says_so(written, read):
+    assert read_by(True, written) == read_by(False, read) != read_by(False, written)
+
+
+@pytest.mark.parametrize("text", ["Great Paris is Paris", "US is great", "Paris of Paris"])
+def test_names_and_acronyms_keep_their_capitals(text):
+    assert read_by(True, text) == read_by(False, text)
+
+
+def test_a_word_in_an_unknown_script_is_shaped_like_a_name():
+    assert read_by(True, "王李 is great")[1] == read_by(True, "Paris is great")[1]

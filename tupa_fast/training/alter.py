@@ -11,10 +11,19 @@ import numpy as np
 from tupa_fast.graph import Graph, Sentence
 
 _TYPO_SHARE = 0.1
+_FOREIGN_LETTERS = ("бвгдеклмнор", "αβγδεκλμνορ", "ابتدرسعلمن", "王李张刘陈杨黄赵")
 
 
 def lower_case(graph: Graph, _: random.Random) -> Graph:
-    return _with_tokens(graph, [token.lower() for token in graph.tokens])
+    return with_tokens(graph, [token.lower() for token in graph.tokens])
+
+
+def upper_case(graph: Graph, _: random.Random) -> Graph:
+    return with_tokens(graph, [token.upper() for token in graph.tokens])
+
+
+def title_case(graph: Graph, _: random.Random) -> Graph:
+    return with_tokens(graph, [token[:1].upper() + token[1:] for token in graph.tokens])
 
 
 def drop_final_stop(graph: Graph, _: random.Random) -> Graph:
@@ -38,13 +47,25 @@ def typos(graph: Graph, generator: random.Random) -> Graph:
         first, second = word[place], word[place + 1]
         return word[:place] + generator.choice((second, first * 2 + second, second + first)) + word[place + 2 :]
 
-    return _with_tokens(graph, [mistype(token) for token in graph.tokens])
+    return with_tokens(graph, [mistype(token) for token in graph.tokens])
 
 
-ALTERATIONS: Sequence[Callable[[Graph, random.Random], Graph]] = (lower_case, drop_final_stop, bare_words, typos)
+def foreign_names(graph: Graph, generator: random.Random) -> Graph:
+    """Write half of the capitalised words that follow another word in a script that the vocabulary lacks."""
+    tokens, marks = list(graph.tokens), graph.sentence.punctuation
+    for place in range(1, len(tokens)):
+        if len(tokens[place]) > 2 and tokens[place].istitle() and not marks[place - 1] and generator.random() < 0.5:
+            tokens[place] = "".join(generator.choices(generator.choice(_FOREIGN_LETTERS), k=4)).capitalize()
+    return with_tokens(graph, tokens)
 
 
-def _with_tokens(graph: Graph, tokens: Sequence[str]) -> Graph:
+Alteration = Callable[[Graph, random.Random], Graph]
+ALTERATIONS: Sequence[Alteration] = (lower_case, drop_final_stop, bare_words, typos)
+UNDONE_IN_SPELLING: Sequence[Alteration] = (upper_case, title_case, foreign_names)
+"""These are only measured, never trained on."""
+
+
+def with_tokens(graph: Graph, tokens: Sequence[str]) -> Graph:
     return dataclasses.replace(graph, sentence=Sentence(graph.id, tokens, graph.sentence.punctuation))
 
 

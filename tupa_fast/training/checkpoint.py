@@ -18,7 +18,7 @@ from tupa_fast.transitions import TransitionSystem
 from tupa_fast.vectors.pieces import Speller, Spelling
 from tupa_fast.vectors.stored import StoredInput
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 LATEST = "latest.pt"  # with the optimiser's state, to resume from
 BEST = "best.pt"  # on dev, to export
 FINISHED = "finished"  # an empty file, made when training ends
@@ -83,10 +83,10 @@ def load_checkpoint(path: Path) -> tuple[Network, dict[str, Any]]:
     with path.open("rb") as file:
         try:
             contents = torch.load(file, map_location="cpu", weights_only=True)
+            if contents["version"] not in range(1, FORMAT_VERSION + 1):
+                raise TupaError(f"{path}: checkpoint format {contents['version']} needs a newer tupa-fast")
             if contents["version"] == 1:
                 _upgrade_from_1(contents)
-            elif contents["version"] != FORMAT_VERSION:
-                raise TupaError(f"{path}: checkpoint format {contents['version']} needs a newer tupa-fast")
             system, size = TransitionSystem(**contents["system"]), NetworkSize(**contents["network"])
             if "stored" in contents:
                 stored = StoredInput.from_dict(contents["stored"])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 import torch
 from tokenizers import Tokenizer
@@ -26,8 +26,10 @@ _LAYER_PARTS = {
 _END_OF_LATIN = "\u0250"
 
 
-def load_pretrained(recipe: EncoderRecipe, tokens: Iterable[str]) -> tuple[Speller, Encoder]:
-    """`tokens` is the training text, which decides what a pruned vocabulary keeps."""
+def load_pretrained(
+    recipe: EncoderRecipe, tokens: Iterable[str], spare_pieces: Collection[str] = ()
+) -> tuple[Speller, Encoder]:
+    """A pruned vocabulary keeps the pieces of `tokens`, the training text, and then the spare ones."""
     model, source = load_huggingface(recipe.pretrained)
     config = model.config
     if config.model_type not in _FIRST_POSITION or config.hidden_act != "gelu":
@@ -41,9 +43,9 @@ def load_pretrained(recipe: EncoderRecipe, tokens: Iterable[str]) -> tuple[Spell
     markers = (source.cls_token, source.sep_token, source.unk_token)
     kept = list(range(tokenizer.get_vocab_size()))
     if recipe.vocabulary:
-        tokenizer, kept = _prune(tokenizer, Counter(tokens), recipe.vocabulary, markers)
+        tokenizer, kept = _prune(tokenizer, Counter(tokens), spare_pieces, recipe.vocabulary, markers)
     start, end, unknown = map(tokenizer.get_vocab().__getitem__, markers)
-    speller = Speller(tokenizer, Spelling(recipe.pooled, recipe.window, start, end, unknown))
+    speller = Speller(tokenizer, Spelling(recipe.pooled, recipe.window, start, end, unknown, recased=True))
 
     encoder = Encoder(
         EncoderSize(
@@ -77,9 +79,9 @@ def load_pretrained(recipe: EncoderRecipe, tokens: Iterable[str]) -> tuple[Spell
 
 
 def _prune(
-    tokenizer: Tokenizer, tokens: Mapping[str, int], size: int, markers: tuple[str, str, str]
+    tokenizer: Tokenizer, tokens: Mapping[str, int], spare: Collection[str], size: int, markers: tuple[str, str, str]
 ) -> tuple[Tokenizer, list[int]]:
-    """Keep the commonest pieces, and the Latin characters from which other words can still be spelt."""
+    """Keep the commonest pieces, in that order, and the Latin characters from which other words can still be spelt."""
     definition = json.loads(tokenizer.to_str())
     if definition["model"]["type"] != "Unigram":
         raise TupaError("encoder.vocabulary can only prune a SentencePiece unigram vocabulary, such as XLM-R's")
@@ -93,10 +95,11 @@ def _prune(
         for number, (piece, _) in enumerate(vocabulary)
         if piece in markers or (len(bare := piece.removeprefix("▁")) <= 1 and bare < _END_OF_LATIN)
     }
-    for piece, _ in counts.most_common():
+    wanted = [number for number, _ in counts.most_common()]
+    for number in wanted + [number for number, (piece, _) in enumerate(vocabulary) if piece in spare]:
         if len(kept) < size:
-            kept.add(piece)
-    numbers = sorted(kept)
+            kept.add(number)
+    numbers = sorted(kept, key=lambda number: (-counts[number], number))
     definition["model"]["vocab"] = [vocabulary[number] for number in numbers]
     definition["model"]["unk_id"] = numbers.index(definition["model"]["unk_id"])
     definition.update(added_tokens=[], post_processor=None)

@@ -17,6 +17,7 @@ from tokenizers import Tokenizer
 
 from tupa_fast.errors import TupaError
 from tupa_fast.graph import Sentence
+from tupa_fast.vectors.capitals import calm_sentence, calm_word
 
 NO_PIECE = -1
 WINDOWS = range(8, 2049)
@@ -47,6 +48,8 @@ class Spelling:
     start_piece: int
     end_piece: int
     unknown_piece: int
+    recased: bool = False
+    """Whether unusual capitals are undone, and words in an unknown script count as names."""
 
     def __post_init__(self) -> None:
         if self.window not in WINDOWS:
@@ -94,7 +97,8 @@ class Speller:
         token_positions: list[int] = []
         offset = 0
         for sentence in sentences:
-            words = list(map(self._spell, sentence.tokens, sentence.punctuation))
+            tokens = calm_sentence(sentence.tokens) if self.spelling.recased else sentence.tokens
+            words = list(map(self._spell, tokens, sentence.punctuation))
             whole = b"".join(words)
             count = len(whole) // size
             starts: Sequence[int] = range(count)
@@ -112,10 +116,14 @@ class Speller:
         )
 
     def _spell_afresh(self, token: str, is_punctuation: int) -> bytes:
+        if self.spelling.recased:
+            token = calm_word(token, functools.partial(word_pieces, self.tokenizer))
         pieces = word_pieces(self.tokenizer, token) or [self.spelling.unknown_piece]
         if len(pieces) > PIECES_PER_WORD:
             pieces = pieces[:2] + pieces[-2:]
         shape = PUNCTUATION if is_punctuation else _shape(token)
+        if self.spelling.recased and shape == OTHER and token.isalpha() and self.spelling.unknown_piece in pieces:
+            shape = CAPITALISED
         if not self.spelling.pooled:
             return b"".join(self._pack([piece], shape) for piece in pieces)
         if len(pieces) > 1:  # the ending, which carries the inflection, always takes the last place
