@@ -7,6 +7,7 @@ import pytest
 from support import shape
 
 from tupa_fast import Parser
+from tupa_fast.runtime.model import Model
 
 RELEASED = Path(__file__).parent / "released"
 
@@ -18,6 +19,11 @@ def parses(model, graphs, **options):
 @pytest.mark.parametrize("version", "123")
 def test_a_model_parses(version, tiny_graphs):
     assert parses(RELEASED / version / "model.tupa", tiny_graphs) == list(map(shape, tiny_graphs))
+
+
+@pytest.mark.parametrize(("version", "recased"), [("1", False), ("2", False), ("3", True)])
+def test_a_model_spells_as_it_was_trained_to(version, recased):
+    assert Model(RELEASED / version / "model.tupa").reader.spelling.recased == recased
 
 
 def test_an_ensemble_parses_from_its_store(tiny_graphs):

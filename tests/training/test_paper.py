@@ -91,6 +91,12 @@ def test_the_ensemble_is_the_best_epoch_and_those_after_it(best, last, members, 
     assert paths == [member_path(tmp_path, epoch) for epoch in members] and all(map(Path.exists, paths))
 
 
+def test_an_ensemble_can_have_coarse_weights(cli, tiny, tiny_store, paper_run, tiny_graphs):
+    assert cli("export", paper_run, "-o", "coarse", "--bits", 4).status == 0
+    assert cli("parse", tiny / "gold", "-m", "coarse", "--vectors", tiny_store, "-o", "out").status == 0
+    assert list(map(shape, read_graphs("out"))) == list(map(shape, tiny_graphs))
+
+
 def test_the_wrong_vectors_are_refused(cli, tiny, tiny_store, paper_run):
     parse = ["parse", tiny / "gold", "-m", paper_run / "paper.tupa"]
     assert "tupa-fast embed INPUT --embedder encoder -o" in cli(*parse).refusal()

@@ -41,7 +41,7 @@ def test_typography_does_not_reach_the_encoder():
 
 
 def read_by(recased, text):
-    pieces = ["<s>", "</s>", "<unk>", "▁", "▁great", "▁Paris", "▁US", "▁us", "▁is", "▁of", *"GREATPISUOFgreatpisuof"]
+    pieces = ["<s>", "</s>", "<unk>", "▁", "▁great", "▁Paris", "▁US", "▁us", "▁is", "▁of", *"(GREATPISUOFgreatpisuof"]
     tokenizer = Tokenizer(models.Unigram([(piece, -1.0) for piece in pieces], 2))
     tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
     windows = Speller(tokenizer, Spelling(True, 16, 0, 1, 2, recased)).read([from_tokens("", text.split())])
@@ -55,16 +55,20 @@ def read_by(recased, text):
         ("Paris Is Great of Us", "paris is great of us"),
         ("PARIS is GREAT", "Paris is great"),
         ("GREAT", "great"),
+        ("Paris Is -LRB- Great -RRB-", "paris is ( great )"),
     ],
 )
 def test_unusual_capitals_are_undone_only_where_the_model_says_so(written, read):
     assert read_by(True, written) == read_by(False, read) != read_by(False, written)
 
 
-@pytest.mark.parametrize("text", ["Great Paris is Paris", "US is great", "Paris of Paris"])
+@pytest.mark.parametrize(
+    "text", ["Great Paris is Paris", "US is great", "Paris of Paris", "Great F. Paris is U.S. GP6"]
+)
 def test_names_and_acronyms_keep_their_capitals(text):
     assert read_by(True, text) == read_by(False, text)
 
 
-def test_a_word_in_an_unknown_script_is_shaped_like_a_name():
-    assert read_by(True, "王李 is great")[1] == read_by(True, "Paris is great")[1]
+@pytest.mark.parametrize("name", ["王李", "राम"])
+def test_a_word_in_an_unknown_script_is_shaped_like_a_name(name):
+    assert read_by(True, f"{name} is great")[1] == read_by(True, "Paris is great")[1]

@@ -32,7 +32,7 @@ from tupa_fast.vectors.pieces import NO_PIECE, Speller
 _FLOAT, _INT32, _INT64, _UINT8 = TensorProto.FLOAT, TensorProto.INT32, TensorProto.INT64, TensorProto.UINT8
 # Most of the file is this table, and six-bit values compress well.
 _PIECE_LIMIT = 31
-_PIECES_WITH_FULL_BITS = 5000
+_PIECES_WITH_FULL_BITS, _FEWEST_PIECE_BITS = 5000, 2
 
 
 @torch.no_grad()
@@ -66,7 +66,7 @@ def export(
     Archive(
         manifest,
         network.reader.tokenizer.to_str().encode() if isinstance(network.reader, Speller) else b"",
-        _encoder(Builder(owner, samples, bits), network.encoder) if isinstance(network.encoder, Encoder) else b"",
+        _encoder(Builder(owner, samples, bits), network) if isinstance(network.reader, Speller) else b"",
         _table(Builder(owner, samples, bits), members),
         _step(Builder(owner, samples), members),
     ).write(output)
@@ -79,8 +79,10 @@ def _sample_batches(network: Network, saved: Mapping[str, Any]) -> list[tuple[Se
     return [(sentences, saved["sample_vectors"].float().numpy())]
 
 
-def _encoder(graph: Builder, encoder: Encoder) -> bytes:
+def _encoder(graph: Builder, network: Network) -> bytes:
     """pieces, shapes -> [windows, length, width]"""
+    encoder, speller = network.encoder, network.reader
+    assert isinstance(encoder, Encoder) and isinstance(speller, Speller)
     pieces = graph.input("pieces", _INT32, ["windows", "length", encoder.size.pieces_per_position])
     shapes = graph.input("shapes", _INT32, ["windows", "length"])
 
@@ -89,7 +91,7 @@ def _encoder(graph: Builder, encoder: Encoder) -> bytes:
     if graph.samples is None:
         vectors = graph.node("Gather", encoder.pieces.weight, pieces)
     else:
-        integers, scales = _round_pieces(encoder.pieces.weight, graph.bits)
+        integers, scales = _round_pieces(encoder.pieces.weight, speller.spelling.markers, graph.bits)
         vectors = graph.node(
             "Cast", graph.node("Gather", graph.constant(integers, "encoder.pieces.weight"), pieces), to=_FLOAT
         )
@@ -110,10 +112,12 @@ def _encoder(graph: Builder, encoder: Encoder) -> bytes:
     return graph.finish(states)
 
 
-def _round_pieces(table: Tensor, bits: float | None) -> Rounded:
+def _round_pieces(table: Tensor, markers: list[int], bits: float | None) -> Rounded:
     """Vocabularies list common pieces first. By Zipf's law, twice the rank is worth half a bit less."""
     ranks = torch.arange(1, len(table) + 1)
-    return round_rows(table, _PIECE_LIMIT, bits and bits - (ranks / _PIECES_WITH_FULL_BITS).log2() / 2)
+    ranks[markers] = 1
+    fewer = (ranks / _PIECES_WITH_FULL_BITS).log2() / 2
+    return round_rows(table, _PIECE_LIMIT, bits and (bits - fewer).clamp(min=_FEWEST_PIECE_BITS))
 
 
 def _table(graph: Builder, members: Sequence[Network]) -> bytes:

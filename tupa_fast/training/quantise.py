@@ -78,9 +78,10 @@ def quantise_linear(layer: nn.Linear, sample: Tensor, bits: float | None = None)
     input_scale, input_zero, rounded = _round_inputs(inputs * channels, clipping)
     weights = round_weights(channels)
     if bits is not None:
-        weights = round_with_feedback(weight / channels, weights.steps, WEIGHT_LIMIT, sample * channels)
+        unexplained = sample if layer.bias is None else sample - sample.mean(0)  # the bias will see to the mean
+        weights = round_with_feedback(weight / channels, weights.steps, WEIGHT_LIMIT, unexplained * channels)
     drift = inputs.mean(0) @ weight.T - rounded.mean(0) @ weights.values().T
-    bias = drift if layer.bias is None else drift + layer.bias.detach()
+    bias = torch.zeros_like(drift) if layer.bias is None else drift + layer.bias.detach()  # an absent token stays 0
     return QuantisedLinear(
         channels.numpy(), input_scale, input_zero, weights.integers.numpy().T, weights.steps.numpy(), bias.numpy()
     )

@@ -42,7 +42,7 @@ def round_to_entropy(matrix: Tensor, limit: int, bits: float) -> Rounded:
 
 def round_with_feedback(matrix: Tensor, steps: Tensor, limit: int, inputs: Tensor) -> Rounded:
     """Round a column at a time, and let the rest make up for its error on the inputs (GPTQ; Frantar et al. 2023)."""
-    covariance = inputs.T.cov().double()
+    covariance = (inputs.T @ inputs).double() / len(inputs)
     order = covariance.diagonal().argsort(descending=True)  # the loudest have the most columns to help them
     covariance = covariance[order][:, order]
     covariance.diagonal().add_(_DAMPING * covariance.diagonal().median() + 1e-12)

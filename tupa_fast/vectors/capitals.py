@@ -16,11 +16,11 @@ def calm_sentence(tokens: Sequence[str]) -> Sequence[str]:
         return tokens
     if sum(token[:1].isupper() for token in tokens) < _FEWEST_CAPITALS:
         return tokens
-    return [token.lower() for token in tokens]
+    return [token if token.startswith("-") else token.lower() for token in tokens]  # -LRB- is a bracket
 
 
 def calm_word(token: str, pieces: Callable[[str], Sequence[int]]) -> str:
-    """A word in capitals takes the form with the fewer pieces, unless the vocabulary knows it as an acronym."""
-    if not token.isupper() or len(pieces(token)) < 2:
+    """A word in capitals takes the form with the fewest pieces, which leaves a known acronym alone."""
+    if not (token.isupper() and token.isalpha()):
         return token
-    return min(token.lower(), token.capitalize(), key=lambda form: len(pieces(form)))
+    return min(token, token.lower(), token.capitalize(), key=lambda form: len(pieces(form)))

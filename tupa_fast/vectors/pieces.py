@@ -51,6 +51,10 @@ class Spelling:
     recased: bool = False
     """Whether unusual capitals are undone, and words in an unknown script count as names."""
 
+    @property
+    def markers(self) -> list[int]:
+        return [self.start_piece, self.end_piece, self.unknown_piece]
+
     def __post_init__(self) -> None:
         if self.window not in WINDOWS:
             raise TupaError(f"the window must be from {WINDOWS[0]} to {WINDOWS[-1]} positions")
@@ -122,7 +126,7 @@ class Speller:
         if len(pieces) > PIECES_PER_WORD:
             pieces = pieces[:2] + pieces[-2:]
         shape = PUNCTUATION if is_punctuation else _shape(token)
-        if self.spelling.recased and shape == OTHER and token.isalpha() and self.spelling.unknown_piece in pieces:
+        if self.spelling.recased and shape == OTHER and token[:1].isalpha() and self.spelling.unknown_piece in pieces:
             shape = CAPITALISED
         if not self.spelling.pooled:
             return b"".join(self._pack([piece], shape) for piece in pieces)
