@@ -73,7 +73,7 @@ def altered(parser: Parser, gold: Sequence[Graph]) -> dict[str, str]:
 def main() -> None:
     options = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     options.add_argument("folders", nargs="+", type=Path)
-    options.add_argument("-m", "--model", type=Path)
+    options.add_argument("-m", "--model")
     options.add_argument("--altered", action="store_true", help="score carelessly written copies of the text")
     arguments = options.parse_args()
     parser, column = Parser(arguments.model), altered if arguments.altered else broken_down

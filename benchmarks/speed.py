@@ -34,11 +34,13 @@ from measure import (
 )
 
 from tupa_fast import Parser, evaluate, read_graphs
-from tupa_fast.runtime.model import BUNDLED_MODEL, Model
+from tupa_fast.batching import fill
+from tupa_fast.runtime.model import BUNDLED, BUNDLED_MODEL, Model
 from tupa_fast.text.language import LANGUAGES
 
 LINES = 12_000
-LINES_FOR_OTHER_MODELS = 400
+FEWEST_LINES = 400
+LINES_PER_PASSAGE = 15  # about as in the UCCA corpora
 UCCA_FILES, TUPA_TRAINING_FILES = 300, 50
 TUPA_PUBLISHED_F1 = 73.5  # on en-wiki test
 SPACY = """
@@ -65,6 +67,7 @@ TARGETS = [
     ("two cores", "en", 1.7),
     ("evaluate", "ucca evaluate", 100),
     ("convert", "ucca convert", 100),
+    ("convert passages", "ucca convert passages", 100),
     ("training", "TUPA training", 20),
 ]
 
@@ -115,6 +118,9 @@ def time_parsing(texts: dict[str, list[str]], arguments: argparse.Namespace, scr
             print_row("The same, as two processes", 2 * count_tokens(english), start_up, max(both))
     (scratch / "en.txt").write_text("\n".join(english), "utf-8")
     run(*COMMAND, "parse", scratch / "en.txt", "--from", "lines", "-o", scratch / "xml", cores=CORES)
+    passages = (" ".join(lines) for lines in fill(english, lambda _: 1, LINES_PER_PASSAGE))
+    (scratch / "en.txt").write_text("\n".join(passages), "utf-8")
+    run(*COMMAND, "parse", scratch / "en.txt", "--from", "lines", "-o", scratch / "passages", cores=CORES)
     rates["XML"] = time_files(
         "XML files to XML files, en",
         lambda given, output: (*COMMAND, "parse", given, "--device", "cpu", "-m", arguments.model, "-o", output),
@@ -131,13 +137,15 @@ def time_parsing(texts: dict[str, list[str]], arguments: argparse.Namespace, scr
 
 def time_tools(arguments: argparse.Namespace, scratch: Path) -> dict[str, float]:
     """They read the parser's XML from `time_parsing`, of which there is enough to time."""
-    files = sorted((scratch / "xml").iterdir())
+    files, passages = (sorted((scratch / name).iterdir()) for name in ("xml", "passages"))
+
+    def convert(given: Path, output: Path) -> Sequence[object]:
+        return *COMMAND, "convert", given, "-o", output
+
     commands: dict[str, tuple[str, Callable[[Path, Path], Sequence[object]]]] = {
         "evaluate": ("`evaluate`, XML files", lambda given, _: (*COMMAND, "evaluate", given, given)),
-        "convert": (
-            "`convert`, XML files to XML files",
-            lambda given, output: (*COMMAND, "convert", given, "-o", output),
-        ),
+        "convert": ("`convert`, XML files to XML files", convert),
+        "cp": ("`cp -r` on the same files", lambda given, output: ("cp", "-r", given, output)),
         "to MRP": (
             "`convert`, XML files to MRP",
             lambda given, output: (*COMMAND, "convert", given, "-o", output / "a.mrp"),
@@ -145,6 +153,7 @@ def time_tools(arguments: argparse.Namespace, scratch: Path) -> dict[str, float]
         "validate": ("`validate`, XML files", lambda given, _: (*COMMAND, "validate", given)),
     }
     rates = {name: time_files(title, command, files, scratch) for name, (title, command) in commands.items()}
+    rates["convert passages"] = time_files("`convert`, XML passages to XML passages", convert, passages, scratch)
     time_files(
         "`draw`, XML files",
         lambda given, output: (*COMMAND, "draw", given, "-o", output / "a.html"),
@@ -159,6 +168,12 @@ def time_tools(arguments: argparse.Namespace, scratch: Path) -> dict[str, float]
         )
         rates["ucca convert"] = time_files(
             "ucca, XML files to XML files", lambda *both: (*ucca, "copy", *both), few, scratch
+        )
+        rates["ucca convert passages"] = time_files(
+            "ucca, XML passages to XML passages",
+            lambda *both: (*ucca, "copy", *both),
+            passages[: UCCA_FILES // LINES_PER_PASSAGE],
+            scratch,
         )
     return rates
 
@@ -191,9 +206,11 @@ def time_learning(arguments: argparse.Namespace, scratch: Path) -> dict[str, flo
 def plot_models(rates: dict[str, float], lines: Sequence[str], arguments: argparse.Namespace, scratch: Path) -> None:
     gold = list(read_graphs(arguments.gold))
     speeds = {arguments.model: rates["en"]}
-    for model in arguments.compare:
+    for model in (BUNDLED["accurate"], *arguments.compare):
+        # Larger files are slower models, which get less text.
+        count = max(FEWEST_LINES, len(lines) * arguments.model.stat().st_size ** 2 // model.stat().st_size ** 2)
         command = parse_lines(model, scratch / "out.mrp")
-        speeds[model] = time_lines(f"Lines to MRP, en, {model.stem}", command, lines[:LINES_FOR_OTHER_MODELS], scratch)
+        speeds[model] = time_lines(f"Lines to MRP, en, {model.stem}", command, lines[:count], scratch)
     points = {
         model.stem: (
             speed,

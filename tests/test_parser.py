@@ -4,6 +4,7 @@ import random
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,8 +12,9 @@ from support import ROOT, run_with_ucca, shape
 
 from tupa_fast import Parser, TupaError, broken_rules, evaluate
 from tupa_fast.passages import split_passage
-from tupa_fast.runtime.model import BUNDLED_MODEL, Model
+from tupa_fast.runtime.model import BUNDLED, BUNDLED_MODEL, Model
 from tupa_fast.text.segment import from_line
+from tupa_fast.training.alter import ALTERATIONS, UNDONE_IN_SPELLING
 from tupa_fast.transitions import greedy
 
 STORY = (ROOT / "examples/story.txt").read_text()
@@ -32,8 +34,39 @@ def test_the_bundled_model_is_accurate(name, least, guessed, gold):
     assert evaluate(guessed[name], gold[name]).labeled.average.f1 >= least
 
 
-def test_the_bundled_model_is_small():
-    assert BUNDLED_MODEL.stat().st_size < 25_000_000
+@pytest.mark.parametrize(
+    ("name", "least"), [("en-wiki/test", 0.805), ("en-20k/test", 0.767), ("de-20k/test", 0.849), ("fr-20k/test", 0.752)]
+)
+def test_the_accurate_model_beats_the_best_published_scores(name, least, gold):
+    guessed = Parser("accurate").parse_many(graph.sentence for graph in gold[name])
+    assert evaluate(guessed, gold[name]).labeled.average.f1 > least
+
+
+def test_the_bundled_models_are_small():
+    assert BUNDLED["default"].stat().st_size < 25_000_000
+    assert BUNDLED["accurate"].stat().st_size < 40_000_000
+
+
+@pytest.mark.parametrize("alter", [*ALTERATIONS, *UNDONE_IN_SPELLING], ids=lambda alter: alter.__name__)
+def test_careless_writing_costs_little(alter, parser, gold):
+    def f1(graphs):
+        return evaluate(parser.parse_many(graph.sentence for graph in graphs), graphs).labeled.average.f1
+
+    graphs, generator = gold["en-wiki/dev"][::3], random.Random(0)
+    assert f1([alter(graph, generator) for graph in graphs]) > f1(graphs) - 0.06
+
+
+def test_a_bundled_models_name_gives_way_only_to_a_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("accurate").mkdir()
+    pickled = pickle.dumps(Parser("accurate"))
+    assert pickle.loads(pickled)._pipeline.model_path == BUNDLED["accurate"]
+    assert b"accurate.tupa" not in pickled  # it lies elsewhere on a worker
+    with pytest.raises(OSError):
+        Parser("accurate/")
+    Path("default").write_text("mine")
+    with pytest.raises(TupaError, match="default: not a tupa-fast model"):
+        Parser("default")
 
 
 def test_real_parses_are_well_formed(guessed):
@@ -45,6 +78,8 @@ def test_real_parses_are_well_formed(guessed):
     [
         ("Mary opened the door.", "opened", ["Mary", "the door"]),
         ("mary opened the door", "opened", ["mary", "the door"]),
+        ("MARY OPENED THE DOOR.", "OPENED", ["MARY", "THE DOOR"]),
+        ("Mary Opened The Door", "Opened", ["Mary", "The Door"]),
         ("Der Kapitän öffnete die Tür.", "öffnete", ["Der Kapitän", "die Tür"]),
         ("Le capitaine ouvrit la porte.", "ouvrit", ["Le capitaine", "la porte"]),
     ],

@@ -24,7 +24,7 @@ class Parser:
     """A UCCA parser. It can be shared between threads and pickled.
 
     Args:
-        model: A model file. The default is the bundled model.
+        model: "default", the deeper and slower "accurate", or a model file.
         vectors: The store, or the stores, that `embed` made of the input, for a model that reads stored vectors.
         device: "cpu", "cuda", "cuda:N", or "auto" for a GPU where one works and the input is large.
         lang: "en", "de" or "fr": whose rules cut text into sentences and tokens when its own
@@ -43,13 +43,14 @@ class Parser:
         threads: int | None = None,
         batch_size: int | None = None,
     ) -> None:
-        path = None if model is None else Path(model)
         stores = list(map(Path, [vectors] if isinstance(vectors, str | os.PathLike) else vectors))
-        self._pipeline = Pipeline(Settings(path, stores, device, lang, threads, batch_size))
+        self._pipeline = Pipeline(Settings(model, stores, device, lang, threads, batch_size))
         self._lang = lang
+        path = self._pipeline.model_path
+        is_bundled = model is None or path != Path(model).absolute()
         self._again = functools.partial(
             Parser,
-            path and path.absolute(),
+            model if is_bundled else path,  # a bundled model lies elsewhere on each machine
             vectors=[store.absolute() for store in stores],
             device=device,
             lang=lang,

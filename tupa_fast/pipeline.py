@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import itertools
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ from tupa_fast.graph import Graph, Sentence
 from tupa_fast.hardware import DEVICE_NAME, available_cores
 from tupa_fast.passages import join_graphs, split_passage
 from tupa_fast.runtime.device import has_cuda_build, start_cuda
-from tupa_fast.runtime.model import BUNDLED_MODEL, Model
+from tupa_fast.runtime.model import Model, find_model
 from tupa_fast.runtime.session import Device
 from tupa_fast.text.language import LANGUAGES
 from tupa_fast.text.segment import ready_to_parse
@@ -38,7 +39,7 @@ _GPU_THREADS = 6
 class Settings:
     """`Parser` says what these mean."""
 
-    model: Path | None
+    model: str | os.PathLike[str] | None
     vectors: Sequence[Path]
     device: str
     lang: str | None
@@ -58,7 +59,7 @@ class Settings:
 
 class Pipeline:
     def __init__(self, settings: Settings) -> None:
-        path = settings.model or BUNDLED_MODEL
+        path = find_model(settings.model)
         kind, _, number = settings.device.partition(":")
         self.model_path = path.absolute()
         self._settings = settings

@@ -9,12 +9,12 @@ import torch
 from support import graph_of, shape, write_folder
 
 from tupa_fast import Parser, evaluate, read_graphs
-from tupa_fast.runtime.model import BUNDLED_MODEL
+from tupa_fast.runtime.model import BUNDLED_MODEL, Model
 from tupa_fast.training.checkpoint import BEST, load_checkpoint
 from tupa_fast.training.corpus import Example
 from tupa_fast.training.export import export
 from tupa_fast.training.recipe import Stage, read_recipe
-from tupa_fast.training.starting import _with_labels, restore
+from tupa_fast.training.starting import _with_encoder, _with_labels, restore
 from tupa_fast.training.targets import targets
 from tupa_fast.training.teacher import Teacher, advise
 from tupa_fast.training.trainer import Trainer
@@ -38,6 +38,16 @@ def test_a_model_file_gives_its_weights_back(quantised, tolerance, tiny_run, tmp
     torch.testing.assert_close(*weights, atol=tolerance, rtol=0)
 
 
+def test_coarse_weights_score_the_same_when_given_back(tiny_run, tiny_graphs, tmp_path):
+    export(tiny_run, tmp_path / "model", bits=3)
+    network, engine = restore(tmp_path / "model").eval(), Model(tmp_path / "model").engine
+    windows, trace = network.reader.read([graph.sentence for graph in tiny_graphs]), network.system.trace(tiny_graphs)
+    assert not engine._table(vectors=engine.encode(windows))[0][0].any()  # the row of an absent token
+    with torch.no_grad():
+        scores = network.score(network.start(windows, 0), trace.states)
+    np.testing.assert_allclose(scores, engine.scorer(engine.encode(windows), 0)(trace.states), atol=1.0)
+
+
 def test_new_labels_leave_the_old_ones_scores_alone(tiny_run, tiny_graphs):
     old = load_checkpoint(tiny_run / BEST)[0].eval()
     new = _with_labels(old, [("X",), ("P", "Y")]).eval()
@@ -48,6 +58,24 @@ def test_new_labels_leave_the_old_ones_scores_alone(tiny_run, tiny_graphs):
         scores.append(network.score(memory, trace.states)[np.arange(len(trace.actions)), trace.actions])
     assert new.system.labels == (*old.system.labels, ("X",), ("P", "Y"))
     torch.testing.assert_close(*scores, atol=1e-4, rtol=0)
+
+
+def test_a_classifier_reads_a_new_encoder_at_once(tiny_run, tiny_graphs):
+    old = load_checkpoint(tiny_run / BEST)[0].eval()
+    torch.manual_seed(0)
+    encoder = torch.nn.Sequential(old.encoder, torch.nn.Linear(old.encoder.width, 80))
+    encoder.width = 80
+    new = _with_encoder(old, old.reader, encoder, tiny_graphs).eval()
+    sentences = [graph.sentence for graph in tiny_graphs]
+    assert list(map(shape, new.parse(sentences, new.reader.read(sentences)))) == list(map(shape, tiny_graphs))
+
+
+def test_a_recipe_can_give_its_start_a_new_encoder(cli, tiny, tiny_run, write_recipe, tmp_path):
+    recipe = write_recipe(tmp_path / "recipe.toml", pooled=False, epochs=2)
+    recipe.write_text(f"start = '{tiny_run}'" + recipe.read_text().replace("[network]\nwidth = 48", "layers = 1"))
+    assert "gold 100.0" in cli("train", recipe, "--data", tiny, "-o", "run").err
+    network = load_checkpoint(tmp_path / "run" / BEST)[0]
+    assert (len(network.encoder.layers), network.size.width) == (1, 48)
 
 
 def test_the_bundled_model_learns_v2_labels_and_another_language(cli, tmp_path, parser):

@@ -104,7 +104,7 @@ def test_the_command_reports_dev_f1_and_guards_its_run(cli, tiny, write_recipe, 
         ("[network]", "[network", "not TOML"),
         ("width = 48", 'slots = ["s0.colour"]', "unknown feature 's0.colour'"),
         ("window = 24", "layers = 9", "fewer layers"),
-        ("dev =", 'start = "bundled"\ndev =', "toml: give exactly one of"),
+        ("dev =", 'vectors.stores = ["a.h5"]\ndev =', "toml: give start, [encoder] or both"),
         ("epochs =", "teachers = {Silver = ['a']}\nepochs =", "stage.0: teachers are given for Silver, which is not"),
         ("dev =", "ensemble = 2\ndev =", "needs [vectors]"),
         ("width = 48", 'features = "ful"', "network.features: input should be"),
@@ -147,6 +147,7 @@ def test_altered_graphs_keep_their_structure():
 
     assert altered(alter.bare_words) == "[H [A kim] [P came]] [H [A* kim] [P left]]"
     assert altered(alter.drop_final_stop) == "[H [A Kim] , [P Came]] [H [A* Kim] [P left]]"
+    assert altered(alter.title_case) == "[H [A Kim] , [P Came]] [H [A* Kim] [P Left]] ."
 
 
 @pytest.mark.cuda

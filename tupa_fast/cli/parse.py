@@ -27,7 +27,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_input(parser, INPUT_FORMATS)
     graph_job.add_arguments(parser)
     options.add_language(parser)
-    parser.add_argument("-m", "--model", "--models", type=Path, help="a model file (default: the bundled one)")
+    parser.add_argument(
+        "-m",
+        "--model",
+        "--models",
+        help="a model file, or `accurate` for the deeper and slower bundled model",
+    )
     parser.add_argument(
         "--vectors",
         type=Path,

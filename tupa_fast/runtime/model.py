@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -24,9 +25,17 @@ from tupa_fast.vectors.stored import StoredInput
 if TYPE_CHECKING:
     from tupa_fast.vectors.store import Stores
 
-BUNDLED_MODEL = Path(__file__).parents[1] / "models" / "default.tupa"
+BUNDLED = {name: Path(__file__).parents[1] / "models" / f"{name}.tupa" for name in ("default", "accurate")}
+BUNDLED_MODEL = BUNDLED["default"]
 
 _TRIAL = Sentence("trial", ["It", "works", "."], b"\0\0\1")
+
+
+def find_model(name: str | os.PathLike[str] | None) -> Path:
+    """Only a bare name, not `./accurate`, can mean a bundled model, and a user's own file comes first."""
+    if name is None:
+        return BUNDLED_MODEL
+    return BUNDLED[name] if isinstance(name, str) and name in BUNDLED and not Path(name).is_file() else Path(name)
 
 
 def read_parts(archive: Archive) -> tuple[TransitionSystem, Speller | StoredInput]:
@@ -72,7 +81,7 @@ class Model:
             :, None
         ]
         shapes = np.zeros(spelling.window, np.int32)
-        self._decode([_TRIAL], Windows(pieces, shapes, np.array([spelling.window]), np.arange(len(_TRIAL.tokens))))
+        self.engine.policy(Windows(pieces, shapes, np.array([spelling.window]), np.arange(1)), joins=0)
 
     def parse(self, sentences: Sequence[Sentence], stores: Stores | None = None) -> list[Graph]:
         """A batch that finds no room on the device waits for the others to end, and is then cut down until it fits."""

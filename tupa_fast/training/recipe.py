@@ -111,8 +111,8 @@ class Recipe(_Table):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if sum(map(bool, (self.start, self.encoder, self.vectors))) != 1:
-            raise ValueError("give exactly one of start, [encoder] and [vectors]")
+        if bool(self.start or self.encoder) == bool(self.vectors):
+            raise ValueError("give start, [encoder] or both, or else [vectors]")
         if self.start and self.network.model_dump() != NetworkRecipe().model_dump():
             raise ValueError("a start brings its own network, so leave out [network]")
         if self.ensemble > 1 and not self.vectors:

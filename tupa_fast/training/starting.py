@@ -13,10 +13,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from tupa_fast.batching import by_tokens
 from tupa_fast.errors import TupaError
-from tupa_fast.graph import Label
+from tupa_fast.graph import Graph, Label
 from tupa_fast.runtime.archive import Archive
-from tupa_fast.runtime.model import BUNDLED_MODEL, Model
+from tupa_fast.runtime.model import BUNDLED, Model
 from tupa_fast.runtime.rewrite import dequantised
 from tupa_fast.training.checkpoint import BEST, load_checkpoint
 from tupa_fast.training.corpus import Corpus
@@ -28,32 +29,36 @@ from tupa_fast.transitions import UNLABELLED_ACTIONS, TransitionSystem, collect_
 from tupa_fast.vectors.pieces import Speller
 from tupa_fast.vectors.stored import StoredInput, collect_tags
 
-BUNDLED = "bundled"
-_SENTENCES_TO_STANDARDISE_ON = 400
+_STARTS = {"bundled": BUNDLED["default"], "bundled-accurate": BUNDLED["accurate"]}
+_SENTENCES_TO_FIT_ON = 400
+_RIDGE = 0.05  # as a share of a typical channel's spread
 
 
 def first_network(recipe: Recipe, corpus: Corpus, data: Path) -> Network:
     torch.manual_seed(recipe.seed)
     labels = collect_labels(corpus.training)
+    tokens = (token for graph in corpus.training for token in graph.tokens)
+    sample = random.Random(recipe.seed).sample(corpus.training, min(len(corpus.training), _SENTENCES_TO_FIT_ON))
     if recipe.start:
-        path = BUNDLED_MODEL if recipe.start == BUNDLED else data / recipe.start
+        path = _STARTS.get(recipe.start, data / recipe.start)
         network = load_checkpoint(path / BEST)[0] if path.is_dir() else restore(path)
         if not isinstance(network.reader, Speller):
             raise TupaError(f"{path}: only a model with an encoder of its own can be a start")
+        if recipe.encoder:
+            speller, encoder = load_pretrained(recipe.encoder, tokens, network.reader.tokenizer.get_vocab())
+            network = _with_encoder(network, speller, encoder, sample)
         return _with_labels(network, labels)
 
     system = TransitionSystem(labels, *recipe.network.layout())
     size = NetworkSize(recipe.network.width, recipe.network.child_width, recipe.network.residual)
     if recipe.encoder:
-        tokens = (token for graph in corpus.training for token in graph.tokens)
         return Network(system, *load_pretrained(recipe.encoder, tokens), size)
     assert recipe.vectors and corpus.stores
     sentences = [graph.sentence for graph in corpus.training]
     heads, tags = recipe.vectors.heads, collect_tags(sentences if recipe.vectors.tags else ())
     reader = StoredInput(corpus.stores.embedder, heads, tags, corpus.stores.syntax if heads or tags else ())
     standardiser = Standardiser(reader.width)
-    sample = random.Random(recipe.seed).sample(sentences, min(len(sentences), _SENTENCES_TO_STANDARDISE_ON))
-    standardiser.fit(reader.read(sample, corpus.stores))
+    standardiser.fit(reader.read([graph.sentence for graph in sample], corpus.stores))
     return Network(system, reader, standardiser, size)
 
 
@@ -82,6 +87,25 @@ def restore(path: Path) -> Network:
     except (LookupError, ValueError, TypeError, RuntimeError):
         raise TupaError(f"{path}: its weights don't fit its manifest") from None
     return network
+
+
+@torch.no_grad()
+def _with_encoder(old: Network, speller: Speller, encoder: Encoder, sample: Sequence[Graph]) -> Network:
+    """The same classifier, which reads the new vectors through the linear map that best turns them into the old."""
+    new = Network(old.system, speller, encoder, old.size)
+    batches = [[graph.sentence for graph in batch] for batch in by_tokens(sample, 2000)]
+    ours, theirs = (
+        torch.cat([network.encoder(network.reader.read(batch, None)) for batch in batches]).double()
+        for network in (new, old)
+    )
+    products = ours.T @ ours
+    products += _RIDGE * products.diagonal().median() * torch.eye(encoder.width)
+    mapping = torch.linalg.solve(products, ours.T @ theirs).float()  # [new width, old width]
+    weights = new.state_dict()  # shares the new network's memory
+    for name, weight in old.state_dict().items():
+        if not name.startswith("encoder."):
+            weights[name][:] = weight @ mapping.T if name in ("slots.weight", "child.tokens.weight") else weight
+    return new
 
 
 def _with_labels(old: Network, labels: Sequence[Label]) -> Network:
