@@ -19,6 +19,8 @@ COMMAND = (sys.executable, "-m", "tupa_fast")
 CORES = sorted(os.sched_getaffinity(0))
 HEADING = "| Work | Tokens | Tokens/s | Start-up | Peak memory |\n|---|--:|--:|--:|--:|"
 TUPA_LINES = 150
+# Isolated, or its spaCy would find our plug-in in a clone's egg-info, and fail to load it.
+TUPA = ("-I", "-m", "tupa")
 
 
 class Run(NamedTuple):
@@ -72,7 +74,7 @@ def time_lines(
 
 def time_tupa(python: str, model: str, lines: Sequence[str], scratch: Path) -> float:
     def command(path: Path) -> Sequence[object]:
-        return python, "-m", "tupa", path, "-m", model, "-o", scratch / "tupa"
+        return python, *TUPA, path, "-m", model, "-o", scratch / "tupa"
 
     return time_lines("TUPA, en", command, lines[:TUPA_LINES], scratch, gap="\n\n")
 

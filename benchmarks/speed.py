@@ -24,6 +24,7 @@ from measure import (
     COMMAND,
     CORES,
     HEADING,
+    TUPA,
     count_tokens,
     print_row,
     read_lines,
@@ -193,7 +194,7 @@ def time_learning(arguments: argparse.Namespace, scratch: Path) -> dict[str, flo
         words = {token for graph in read_graphs(gold) for token in graph.tokens if token.isascii()}
         rows = [f"{len(words)} 300", *(word + " 0.1" * 300 for word in sorted(words))]  # any vectors will do
         (scratch / "vectors.txt").write_text("\n".join(rows) + "\n")
-        tupa = (arguments.tupa[0], "-m", "tupa", "-I", 1, "--word-vectors", scratch / "vectors.txt")
+        tupa = (arguments.tupa[0], *TUPA, "-I", 1, "--word-vectors", scratch / "vectors.txt")
         rates["TUPA training"] = time_files(
             "TUPA, training",
             lambda given, output: (*tupa, "-t", given, "-m", output / "m"),
