@@ -46,6 +46,9 @@ class Corpus:
     def graphs(self, names: Iterable[str]) -> list[Graph]:
         return [graph for name in names for graph in self.parts[name]]
 
+    def sample(self, count: int, seed: int) -> list[Graph]:
+        return random.Random(seed).sample(self.training, min(len(self.training), count))
+
     def fingerprint(self) -> str:
         return digest_graphs(self.graphs(self.parts)) + (self.stores.embedder.digest if self.stores else "")
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import random
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -38,7 +37,7 @@ def first_network(recipe: Recipe, corpus: Corpus, data: Path) -> Network:
     torch.manual_seed(recipe.seed)
     labels = collect_labels(corpus.training)
     tokens = (token for graph in corpus.training for token in graph.tokens)
-    sample = random.Random(recipe.seed).sample(corpus.training, min(len(corpus.training), _SENTENCES_TO_FIT_ON))
+    sample = corpus.sample(_SENTENCES_TO_FIT_ON, recipe.seed)
     if recipe.start:
         path = _STARTS.get(recipe.start, data / recipe.start)
         network = load_checkpoint(path / BEST)[0] if path.is_dir() else restore(path)

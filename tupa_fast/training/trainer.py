@@ -228,9 +228,8 @@ class Trainer:
 
     def _sample(self) -> dict[str, Any]:
         """Sentences on which export measures the ranges of activations, and their vectors if those are stored."""
-        graphs = self.corpus.training
         count = _CALIBRATION_SENTENCES_WITH_VECTORS if self.corpus.stores else _CALIBRATION_SENTENCES
-        chosen = random.Random(self.recipe.seed).sample(graphs, min(len(graphs), count))
+        chosen = self.corpus.sample(count, self.recipe.seed)
         sample = {"sample": [(graph.tokens, list(graph.sentence.punctuation)) for graph in chosen]}
         return sample | ({"sample_vectors": torch.as_tensor(self._inputs(chosen)).half()} if self.corpus.stores else {})
 
