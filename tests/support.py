@@ -18,8 +18,9 @@ from tupa_fast.transitions import RESERVED_LABELS, TransitionSystem, greedy
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
+RELEASED = ROOT / "tests/released"
 COMMAND = [sys.executable, "-m", "tupa_fast"]
-V1_SYSTEM = TransitionSystem([*RESERVED_LABELS, *map(tuple, "ACDEFLNPRS")], *DEFAULT)
+V1_SYSTEM = TransitionSystem([*RESERVED_LABELS, *map(tuple, "ACDEFLNPRS")], *DEFAULT, implicit=True)
 
 
 def graph_of(brackets, name="1"):
@@ -62,7 +63,7 @@ def graph_of(brackets, name="1"):
 
 
 def shape(graph):
-    """What two graphs share if they differ only in numbering, linkage and implicit units."""
+    """What two graphs share if they differ only in numbering and linkage."""
     length = len(graph.tokens)
     edges = [edge for edge in graph.labelled_edges() if edge[3] != LINKAGE]
     parents = {child: parent for parent, child, _, kind in edges if kind == PRIMARY}
@@ -72,6 +73,9 @@ def shape(graph):
         while node is not None and node not in names:
             names[node] = (token, height, graph.unit_kinds[node - length] if height else None)
             node, height = parents.get(node), height + 1
+    for unit, kind in enumerate(graph.unit_kinds, length):
+        if kind == IMPLICIT and parents.get(unit) in names:
+            names[unit] = (-1, -1, IMPLICIT)
     return sorted(
         (names[parent], names[child], *rest) for parent, child, *rest in edges if {parent, child} <= names.keys()
     )

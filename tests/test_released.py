@@ -1,15 +1,12 @@
 """Files that each released format version wrote, made by that release from the tiny corpus, still open."""
 
 import shutil
-from pathlib import Path
 
 import pytest
-from support import shape
+from support import RELEASED, shape
 
 from tupa_fast import Parser
 from tupa_fast.runtime.model import Model
-
-RELEASED = Path(__file__).parent / "released"
 
 
 def parses(model, graphs, **options):

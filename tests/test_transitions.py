@@ -1,3 +1,4 @@
+import collections
 import random
 
 import numpy as np
@@ -5,11 +6,11 @@ import pytest
 from support import V1_SYSTEM, graph_of, random_parses, random_sentence, shape
 
 from tupa_fast import Graph, TupaError, _core, broken_rules
-from tupa_fast.graph import PRIMARY, REMOTE, TERMINAL
+from tupa_fast.graph import IMPLICIT, PRIMARY, REMOTE, TERMINAL
 from tupa_fast.text.segment import from_tokens
 from tupa_fast.transitions import RESERVED_LABELS, TransitionSystem, collect_labels, greedy
 
-LABELLED_MOVES = ("Node", "Left", "Right", "LeftRemote", "RightRemote", "NodeReduceShift", "RightReduce")
+LABELLED_MOVES = ("Node", "Left", "Right", "LeftRemote", "RightRemote", "NodeReduceShift", "RightReduce", "Implicit")
 ACTIONS = ["Shift", "Reduce", "Swap", "Finish"]
 ACTIONS += [f"{move}-{label[0]}" for move in LABELLED_MOVES for label in V1_SYSTEM.labels]
 
@@ -42,6 +43,31 @@ def test_a_remote_edge_waits_for_its_parent_to_be_complete():
         "Shift Node-A Shift Shift RightReduce-P Swap RightReduce-H Shift "
         "Shift NodeReduceShift-P Shift RightReduce-A LeftRemote-A Swap RightReduce-H Shift Reduce Finish"
     )
+
+
+def test_implicit_units_come_when_their_parent_has_its_other_children():
+    graph = graph_of("[H [P ∅] [A Kim] [A ∅] [D too]]")
+    assert " ".join(ACTIONS[action] for action in V1_SYSTEM.trace([graph]).actions) == (
+        "Shift NodeReduceShift-A Shift RightReduce-D Implicit-A Implicit-P RightReduce-H Finish"
+    )
+    assert shape(V1_SYSTEM.rebuild([graph])[0]) == shape(graph)
+
+
+@pytest.mark.parametrize(
+    ("predicts", "wanted", "expected"),
+    [(True, True, "[H [P ∅] [A Kim] [D too]]"), (True, False, "[H [A Kim] [D too]]"), (False, True, "[H [A Kim] [D too]]")],
+)
+def test_a_scene_without_a_main_relation_gets_an_implicit_one(predicts, wanted, expected):
+    system = TransitionSystem(V1_SYSTEM.labels, ["s0.first"], ["link"], implicit=predicts)
+    graph = graph_of("[H [A Kim] [D too]]")
+    actions = iter(system.trace([graph]).actions.astype(np.int64)[:, None])
+    assert shape(system.decode([graph.sentence], lambda _: next(actions), wanted)[0]) == shape(graph_of(expected))
+
+
+def test_a_rare_label_of_several_categories_is_learnt_as_its_first():
+    graphs = [graph_of("[H [S+A mine] [P+A go]]"), graph_of("[H [S+A mine]]")]
+    system = TransitionSystem(collect_labels(graphs, min_count=2), ["s0.first"], ["link"])
+    assert str(system.rebuild(graphs)[0]) == "[H [S+A mine] [P go]]"
 
 
 def test_features_describe_the_state():
@@ -93,7 +119,10 @@ def random_graph(generator):
     edges += [(length, unit, ("H",), PRIMARY) for unit in loose]
     for _ in range(generator.randrange(5) if units > 2 else 0):
         edges.append((*generator.sample(range(length + 1, length + units), 2), (generator.choice("ACD"),), REMOTE))
-    return Graph.build(from_tokens("random", ["word"] * length), edges, [0] * units)
+    implicit = generator.randrange(4)
+    for unit in range(units, units + implicit):
+        edges.append((length + generator.randrange(1, units), length + unit, (generator.choice("APS"),), PRIMARY))
+    return Graph.build(from_tokens("random", ["word"] * length), edges, [0] * units + [IMPLICIT] * implicit)
 
 
 def test_the_oracle_rebuilds_random_graphs():
@@ -102,12 +131,23 @@ def test_the_oracle_rebuilds_random_graphs():
     assert list(map(shape, V1_SYSTEM.rebuild(graphs))) == list(map(shape, graphs))
 
 
+def outgoing_categories(graph):
+    found = collections.defaultdict(set)
+    for parent, _, label, _ in graph.labelled_edges():
+        found[parent].update(label)
+    return found.values()
+
+
 @pytest.mark.parametrize("extra", [[], [("P", "A"), ("H", "A"), ("L", "R"), ("F", "T"), ("Q",)]])
 def test_random_scores_give_well_formed_graphs(extra):
-    system = TransitionSystem([*V1_SYSTEM.labels, *extra], ["s0.first"], ["link"])
+    system = TransitionSystem([*V1_SYSTEM.labels, *extra], ["s0.first"], ["link"], implicit=True)
     graphs = [graph for seed in range(150) for graph in random_parses(seed, [0, 1, 1, 2, 3, 5, 8, 13, 40], system)]
     assert [fault for graph in graphs for fault in broken_rules(graph)] == []
     assert sum(len(graph.remote_edges) for graph in graphs) > 100
+    assert sum(graph.unit_kinds.count(IMPLICIT) for graph in graphs) > 100
+    for categories in (found for graph in graphs for found in outgoing_categories(graph)):
+        assert "Terminal" not in categories or categories <= {"Terminal", "U"}
+        assert "A" not in categories or not categories.isdisjoint("PSH")
     assert sum(unit.is_discontinuous for graph in graphs for unit in graph.units) > 100
 
 
@@ -121,7 +161,7 @@ def test_no_scores_make_decoding_more_than_linear(favourite, length):
     def score(states):
         nonlocal steps
         steps += 1
-        assert steps <= 22 * length + 28
+        assert steps <= 30 * length + 44
         scores = np.full(len(liking), np.nan) if favourite == "nan" else liking + generator.normal(size=len(liking))
         return scores[None].astype(np.float32)
 
@@ -147,7 +187,7 @@ def test_the_oracle_names_a_graph_that_is_no_tree(edges):
 def test_labels_come_from_the_data_with_h_first():
     graph = graph_of("[A+H [T now] [P+A go]]")
     assert collect_labels([graph]) == (*RESERVED_LABELS, ("H", "A"), ("P", "A"), ("T",))
-    with pytest.raises(TupaError, match=r"label H\+A"):
+    with pytest.raises(TupaError, match="label T"):
         V1_SYSTEM.trace([graph])
 
 
@@ -172,6 +212,6 @@ def test_the_core_checks_what_it_is_handed():
         with pytest.raises(ValueError, match="action"):
             batch.advance(np.array(actions))
     with pytest.raises(ValueError, match="one gold graph"):
-        batch.follow_oracle(np.zeros((1, 4), np.int32), np.array([5], np.int32), np.array([1], np.int32))
+        batch.follow_oracle(np.zeros((1, 4), np.int32), np.array([5], np.int32), np.array([1], np.int32), b"\0")
     with pytest.raises(TupaError, match="unknown feature"):
         TransitionSystem(RESERVED_LABELS, ["s0.first"], ["a3.action"])

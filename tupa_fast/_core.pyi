@@ -21,6 +21,8 @@ class System:
         self,
         categories: Sequence[int],
         head_ranks: Sequence[int],
+        participant: int,
+        implicit: bool,
         slots: Sequence[str],
         nodes: Sequence[str],
         flags: Sequence[str],
@@ -33,6 +35,10 @@ class Batch:
     def observe(self) -> _Rows: ...
     def advance(self, actions: NDArray[np.int64]) -> None: ...
     def follow_oracle(
-        self, edges: NDArray[np.int32], edge_counts: NDArray[np.int32], unit_counts: NDArray[np.int32]
+        self,
+        edges: NDArray[np.int32],
+        edge_counts: NDArray[np.int32],
+        unit_counts: NDArray[np.int32],
+        unit_kinds: bytes,
     ) -> tuple[_Rows, NDArray[np.int32]]: ...
-    def graphs(self) -> list[tuple[NDArray[np.int32], bytes]]: ...
+    def graphs(self, implicit: bool, repair: bool) -> list[tuple[NDArray[np.int32], bytes]]: ...

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,16 +55,21 @@ Policy = Callable[[Observation], NDArray[np.int64]]
 
 
 def greedy(score: Scorer) -> Policy:
+    """The policy that takes the valid action with the highest score."""
     return lambda states: _core.best_actions(score(states), states.valid)
 
 
-def collect_labels(graphs: Iterable[Graph]) -> tuple[Label, ...]:
-    """The label set of a corpus, in an order that does not depend on the corpus's."""
-    found = {
+def collect_labels(graphs: Iterable[Graph], min_count: int = 1) -> tuple[Label, ...]:
+    """The label set of a corpus, in an order that does not depend on the corpus's.
+
+    A label of several categories that fewer than `min_count` graphs have is cut down to its first.
+    """
+    counts = Counter(
         _as_predicted(graph.labels[label])
         for graph in graphs
         for label in set(graph.edges[graph.edges[:, 3] != LINKAGE, 2].tolist())
-    }
+    )
+    found = {label if count >= min_count else label[:1] for label, count in counts.items()}
     return RESERVED_LABELS + tuple(sorted(found.difference(RESERVED_LABELS)))
 
 
@@ -75,11 +81,20 @@ def _as_predicted(label: Label) -> Label:
 
 
 class TransitionSystem:
-    """A label set and a feature layout, which together fix a network's inputs and outputs."""
+    """A label set and a feature layout, which together fix a network's inputs and outputs.
+
+    With `implicit`, it has an action that gives a unit an implicit child.
+    """
 
     def __init__(
-        self, labels: Sequence[Label], slots: Sequence[str], flags: Sequence[str], nodes: Sequence[str] = ()
+        self,
+        labels: Sequence[Label],
+        slots: Sequence[str],
+        flags: Sequence[str],
+        nodes: Sequence[str] = (),
+        implicit: bool = False,
     ) -> None:
+        self.implicit = implicit
         self.labels = tuple(map(tuple, labels))
         self.slots = tuple(slots)
         self.flags = tuple(flags)
@@ -92,6 +107,8 @@ class TransitionSystem:
             self.core = _core.System(
                 [sum(1 << categories.index(c) for c in set(label)) for label in labels],
                 [min((ranks.get(c, len(ranks)) for c in label), default=0) for label in labels],
+                1 << categories.index("A") if "A" in categories else 0,
+                implicit,
                 slots,
                 nodes,
                 flags,
@@ -100,23 +117,24 @@ class TransitionSystem:
             raise TupaError(str(error)) from None
         self._label_numbers = {label: number for number, label in enumerate(self.labels)}
 
-    def as_dict(self) -> dict[str, Any]:
-        return {"labels": self.labels, "slots": self.slots, "flags": self.flags, "nodes": self.nodes}
-
     def most_joins(self, sentences: Sequence[Sentence]) -> int:
+        """The most primary edges that parsing the sentences can build."""
         return self.core.most_joins(sum(len(sentence.tokens) for sentence in sentences), len(sentences))
 
-    def decode(self, sentences: Sequence[Sentence], policy: Policy) -> list[Graph]:
-        """Parse, with one call to `policy` per step for all the sentences."""
+    def decode(self, sentences: Sequence[Sentence], policy: Policy, implicit: bool = True) -> list[Graph]:
+        """Parse, with one call to `policy` per step for all the sentences.
+
+        Without `implicit`, the implicit units that the policy makes are left out of the graphs.
+        """
         batch = self._start(sentences)
         while True:
             states = Observation(*batch.observe())
             if not len(states.slots):
-                return self._graphs(batch, sentences)
+                return self._graphs(batch.graphs(implicit and self.implicit, repair=True), sentences)
             batch.advance(policy(states))
 
     def trace(self, graphs: Sequence[Graph]) -> Trace:
-        """The states and actions that build the graphs, less their implicit units and linkage."""
+        """The states and actions that build the graphs, less their linkage and what the system cannot build."""
         return self._follow_oracle(self._start([graph.sentence for graph in graphs]), graphs)
 
     def rebuild(self, graphs: Sequence[Graph]) -> list[Graph]:
@@ -124,24 +142,25 @@ class TransitionSystem:
         sentences = [graph.sentence for graph in graphs]
         batch = self._start(sentences)
         self._follow_oracle(batch, graphs)
-        return self._graphs(batch, sentences)
+        return self._graphs(batch.graphs(self.implicit, repair=False), sentences)
 
     def _start(self, sentences: Sequence[Sentence]) -> _core.Batch:
         lengths = np.array([len(sentence.tokens) for sentence in sentences], np.int32)
         return _core.Batch(self.core, lengths, b"".join(sentence.punctuation for sentence in sentences))
 
-    def _graphs(self, batch: _core.Batch, sentences: Sequence[Sentence]) -> list[Graph]:
+    def _graphs(self, arrays: Sequence[tuple[NDArray[np.int32], bytes]], sentences: Sequence[Sentence]) -> list[Graph]:
         return [
             Graph(sentence, edges, unit_kinds, self.labels)
-            for sentence, (edges, unit_kinds) in zip(sentences, batch.graphs(), strict=True)
+            for sentence, (edges, unit_kinds) in zip(sentences, arrays, strict=True)
         ]
 
     def _follow_oracle(self, batch: _core.Batch, graphs: Sequence[Graph]) -> Trace:
         edges = [self._own_edges(graph) for graph in graphs]
         edge_counts = np.array([len(rows) for rows in edges], np.int32)
         unit_counts = np.array([len(graph.unit_kinds) for graph in graphs], np.int32)
+        unit_kinds = b"".join(graph.unit_kinds for graph in graphs)
         try:
-            states, actions = batch.follow_oracle(np.concatenate(edges), edge_counts, unit_counts)
+            states, actions = batch.follow_oracle(np.concatenate(edges), edge_counts, unit_counts, unit_kinds)
         except _core.OracleError as error:
             name = graphs[error.args[0]].id
             raise TupaError(f"graph {name} is not a tree over its tokens; `validate` says why") from None
@@ -149,9 +168,15 @@ class TransitionSystem:
 
     def _own_edges(self, graph: Graph) -> NDArray[np.int32]:
         edges: NDArray[np.int32] = graph.edges[graph.edges[:, 3] != LINKAGE]
-        numbers = np.array([self._label_numbers.get(_as_predicted(label), -1) for label in graph.labels])
+        if graph.labels == self.labels:
+            return edges
+        numbers = np.array([self._label_number(_as_predicted(label)) for label in graph.labels])
         edges[:, 2] = numbers[edges[:, 2]]
         if (edges[:, 2] < 0).any():
-            unknown = set(collect_labels([graph])).difference(self.labels)
+            unknown = [label for label in collect_labels([graph]) if self._label_number(label) < 0]
             raise TupaError(f"graph {graph.id} has the label {'+'.join(min(unknown))}, which the model lacks")
         return edges
+
+    def _label_number(self, label: Label) -> int:
+        """A label too rare to be in the set is learnt as its first category."""
+        return self._label_numbers.get(label, self._label_numbers.get(label[:1], -1))

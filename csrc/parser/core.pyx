@@ -8,11 +8,21 @@ from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memcpy
 from libcpp.vector cimport vector
 
-from features cimport *
+from features cimport (
+    ACTION, ACTION_COUNTS, ACTION_RATIO, BUFFER, BUFFER_DEPTH, CHILD, CHILDREN, COUNT_SCALE, CURSOR, FIRST, FIRST_LABEL,
+    FORM, GAP, HEAD, HEIGHT, INCOMING, IN_EDGES, ITSELF, KIND, LAG, LAST, LATEST_LABEL, LEFT_CHILD, LEFT_PARENT, LINK,
+    NODE_RATIO, OUTGOING, OUT_EDGES, PAST, REMOTES, RETURNED, RIGHT_CHILD, RIGHT_PARENT, SIZE, STACK, STACK_DEPTH,
+    TOKEN, UNIT, WHOLE, YIELD, Feature, fill_flags, fill_nodes, fill_slots, flag_width,
+)
 from oracle cimport Oracle, load, next_action
 from output cimport write_graph
-from rules cimport action_number, close, count_actions, mark_valid, most_joins, numbered_action, unlabelled
-from state cimport *
+from rules cimport (
+    action_number, add_main_relations, close, count_actions, mark_valid, most_joins, numbered_action, unlabelled,
+)
+from state cimport (
+    FINISH, G, H, HISTORY, P, RESERVED_LABELS, TERMINAL, U, Action, Edge, Inventory, Label, Node, State, apply, start,
+    tally,
+)
 
 import re
 
@@ -92,26 +102,29 @@ def best_actions(const float[:, ::1] scores not None, valid):
 cdef class System:
     """A label set and a feature layout, in the form that the inner loops read."""
 
-    cdef vector[Label] labels
+    cdef Inventory inventory
     cdef vector[Feature] slots, nodes, flags
     cdef readonly int slot_count, node_count, flag_count, action_count
     cdef readonly bint has_counts
     cdef readonly list flag_widths, flag_scales
 
-    def __init__(self, categories, head_ranks, slots, nodes, flags):
+    def __init__(self, categories, head_ranks, participant, implicit, slots, nodes, flags):
         cdef Feature feature
         if list(categories[:RESERVED_LABELS]) != [TERMINAL, U, H, G] or not all(categories):
             raise ValueError("labels must start with Terminal, U, H and G, and none may be empty")
         if not slots or not flags:
             raise ValueError("a feature layout needs both slots and flags")
         for index, (mask, rank) in enumerate(zip(categories, head_ranks, strict=True)):
-            self.labels.push_back(Label(index, mask, rank))
+            self.inventory.labels.push_back(Label(index, mask, rank))
+        self.inventory.participant = participant
+        self.inventory.process_label = categories.index(P) if P in categories else -1
+        self.inventory.implicit = implicit
         for name in slots:
             self.slots.push_back(parse_feature(name, SLOT_ATTRIBUTES))
         for name in nodes:
             self.nodes.push_back(parse_feature(name, NODE_ATTRIBUTES))
         self.slot_count, self.node_count = self.slots.size(), self.nodes.size()
-        self.action_count = count_actions(self.labels)
+        self.action_count = count_actions(&self.inventory)
         self.flag_widths, self.flag_scales = [], []
         for name in flags:
             feature = parse_feature(name, FLAG_ATTRIBUTES)
@@ -163,7 +176,7 @@ cdef class Batch:
         cdef Node* parent
         cdef Node* child
         apply(state, action)
-        tally(&state.taken[action_number(self.system.labels, action)])
+        tally(&state.taken[action_number(self.system.inventory.labels, action)])
         if self.system.node_count and state.attached >= 0:
             child = &state.nodes[state.attached]
             parent = &state.nodes[child.parent]
@@ -191,7 +204,7 @@ cdef class Batch:
         fill_slots(state, self.system.slots, self.offsets[sentence], &self.slots[row * self.system.slot_count])
         fill_nodes(state, self.system.nodes, self.nodes.data() + row * self.system.node_count)
         fill_flags(state, self.system.flags, &self.flags[row * self.system.flag_count])
-        return mark_valid(state, self.system.labels, &self.valid[row * self.system.action_count])
+        return mark_valid(state, &self.system.inventory, &self.valid[row * self.system.action_count])
 
     cdef tuple rows(self):
         count = self.active.size()
@@ -230,7 +243,7 @@ cdef class Batch:
                 raise ValueError("an action is not valid in its state")
         with nogil:
             for row in range(actions.shape[0]):
-                self.take(&self.states[self.active[row]], numbered_action(self.system.labels, actions[row]))
+                self.take(&self.states[self.active[row]], numbered_action(self.system.inventory.labels, actions[row]))
             self.forget_rows()
 
     def follow_oracle(
@@ -238,6 +251,7 @@ cdef class Batch:
         const int[:, ::1] edges not None,
         const int[::1] edge_counts not None,
         const int[::1] unit_counts not None,
+        const uint8_t[::1] unit_kinds not None,
     ):
         """Build the gold graphs. Gives every state passed, as `observe` does, and the action taken."""
         cdef Oracle oracle
@@ -245,36 +259,39 @@ cdef class Batch:
         cdef Action action
         cdef vector[int] actions
         cdef const Edge* gold = <const Edge*>&edges[0, 0]
+        cdef const uint8_t* kinds = &unit_kinds[0]
         cdef int sentence, nodes, failed = -1
-        self.check_gold(edges, edge_counts, unit_counts)
+        self.check_gold(edges, edge_counts, unit_counts, unit_kinds.shape[0])
         with nogil:
             self.forget_rows()
             for sentence in range(<int>self.states.size()):
                 state = &self.states[sentence]
                 nodes = state.length + unit_counts[sentence]
-                if load(&oracle, state.length, nodes, gold, edge_counts[sentence]):
+                if load(&oracle, state.length, nodes, kinds, gold, edge_counts[sentence], self.system.inventory.implicit):
                     while not state.finished:
-                        action = next_action(&oracle, state, self.system.labels)
+                        action = next_action(&oracle, state, self.system.inventory.labels)
                         self.add_row(sentence)
-                        actions.push_back(action_number(self.system.labels, action))
+                        actions.push_back(action_number(self.system.inventory.labels, action))
                         self.take(state, action)
                 if not state.finished or state.stack.size() > 1 or state.nodes[state.length].size < state.length:
                     failed = sentence
                     break
                 gold += edge_counts[sentence]
+                kinds += unit_counts[sentence]
         rows = self.rows()
         self.forget_rows()
         if failed >= 0:
             raise OracleError(failed)
         return (rows, copy_out(actions.data(), (actions.size(),), np.int32))
 
-    cdef check_gold(self, const int[:, ::1] edges, const int[::1] edge_counts, const int[::1] unit_counts):
+    cdef check_gold(self, const int[:, ::1] edges, const int[::1] edge_counts, const int[::1] unit_counts, units):
         cdef Py_ssize_t sentence, nodes, index, offset = 0
         if not (
             edges.shape[1] == 4
             and edge_counts.shape[0] == unit_counts.shape[0] == <int>self.states.size()
             and np.min(edge_counts, initial=0) >= 0
             and np.sum(edge_counts, dtype=np.int64) == edges.shape[0]
+            and np.sum(unit_counts, dtype=np.int64) == units
         ):
             raise ValueError("expected one gold graph for each sentence")
         for sentence in range(edge_counts.shape[0]):
@@ -287,13 +304,16 @@ cdef class Batch:
                 if not (
                     0 <= edges[index, 0] < nodes
                     and 0 <= edges[index, 1] < nodes
-                    and 0 <= edges[index, 2] < <int>self.system.labels.size()
+                    and 0 <= edges[index, 2] < <int>self.system.inventory.labels.size()
                 ):
                     raise OracleError(sentence)
             offset += edge_counts[sentence]
 
-    def graphs(self):
-        """Close every state, and give each sentence's edges and unit kinds."""
+    def graphs(self, bint implicit, bint repair):
+        """Close every state, and give each sentence's edges and unit kinds.
+
+        Implicit units are kept only with `implicit`. With `repair`, one also fills each missing main relation.
+        """
         cdef vector[Edge] edges
         cdef vector[uint8_t] kinds
         cdef vector[size_t] edge_ends, kind_ends
@@ -304,7 +324,11 @@ cdef class Batch:
             kind_ends.push_back(0)
             for sentence in range(self.states.size()):
                 self.states[sentence].finished = True
-                close(&self.states[sentence], self.system.labels)
+                close(&self.states[sentence], self.system.inventory.labels)
+                if not implicit:
+                    self.states[sentence].implicits.clear()
+                elif repair:
+                    add_main_relations(&self.states[sentence], &self.system.inventory)
                 write_graph(&self.states[sentence], edges, kinds)
                 edge_ends.push_back(edges.size())
                 kind_ends.push_back(kinds.size())

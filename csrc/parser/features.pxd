@@ -8,7 +8,7 @@ from libc.string cimport memcpy
 from libcpp.vector cimport vector
 
 from rules cimport joined
-from state cimport *
+from state cimport MAX_COUNT, NEW_IMPLICIT, Categories, Node, State, count_categories, from_end
 
 cdef enum Source:
     STACK, BUFFER, CURSOR, PAST, WHOLE
@@ -35,6 +35,8 @@ cdef enum:
     KINDS = 5
     LINKS = 5
     COUNT_SCALE = 16
+    # NEW_IMPLICIT needs no flag of its own: it is the one action with categories and no move flag.
+    MOVE_FLAGS = NEW_IMPLICIT
 
 cdef struct Feature:
     Source source
@@ -56,7 +58,7 @@ cdef inline int flag_width(Attribute attribute, int categories, int actions) noe
     if attribute == REMOTES:
         return 2
     if attribute == ACTION:
-        return MOVES + categories
+        return MOVE_FLAGS + categories
     return LINKS if attribute == LINK else BUCKETS
 
 
@@ -205,8 +207,9 @@ cdef inline void fill_flags(const State* state, const vector[Feature]& features,
                 mark_node(state, number, feature, flags)
         elif feature.source == PAST:
             if feature.depth < state.steps:
-                flags[<int>state.history[feature.depth].move] = 1
-                mark_categories(state.history[feature.depth].label.categories, flags + <int>MOVES)
+                if state.history[feature.depth].move != NEW_IMPLICIT:
+                    flags[<int>state.history[feature.depth].move] = 1
+                mark_categories(state.history[feature.depth].label.categories, flags + <int>MOVE_FLAGS)
         elif feature.attribute == LINK:
             mark_link(state, flags)
         elif feature.attribute == STACK_DEPTH:

@@ -2,18 +2,25 @@
 #
 # It works bottom-up. A node is *complete* once it has all its primary children, and an edge
 # is *ready* once its child is complete and, if it is remote, its parent too. Waiting for a
-# remote's parent keeps the stack in sentence order while that unit is being built.
+# remote's parent keeps the stack in sentence order while that unit is being built. A unit's
+# implicit children come after its others, when it is plain what has been left unsaid.
 
 from libc.stdint cimport uint8_t
+from libcpp.algorithm cimport sort
+from libcpp.pair cimport pair
 from libcpp.vector cimport vector
 
-from graph cimport PRIMARY, REMOTE
+from graph cimport IMPLICIT, PRIMARY, REMOTE
 from rules cimport unlabelled
-from state cimport *
+from state cimport (
+    FINISH, LEFT_EDGE, LEFT_REMOTE, NEW_IMPLICIT, NODE, NODE_REDUCE_SHIFT, REDUCE, RIGHT_EDGE, RIGHT_EDGE_REDUCE,
+    RIGHT_REMOTE, SHIFT, SWAP, Action, Edge, Label, Remote, State, from_end,
+)
 
 cdef struct GoldNode:
     int parent, label
     int children_left, remotes_left
+    int implicit_left, next_implicit  # those left count among `children_left` too
     int latest_remote  # entering this node
     int alias  # the token that stands for a one-token unit; otherwise the node itself
     int built_as  # its number in the state
@@ -23,11 +30,14 @@ cdef struct GoldNode:
 cdef struct Oracle:
     vector[GoldNode] nodes
     vector[Remote] remotes  # a built one has the label -1
+    vector[pair[int, int]] implicits  # parent and label, in order
     vector[int] gold_number  # by number in the state
 
 
-cdef inline int load(Oracle* oracle, int length, int nodes, const Edge* edges, int count) except -1 nogil:
-    """Read a gold graph, less its linkage and the units that cover no token.
+cdef inline int load(
+    Oracle* oracle, int length, int nodes, const uint8_t* unit_kinds, const Edge* edges, int count, bint implicit
+) except -1 nogil:
+    """Read a gold graph, less its linkage and the units that cover no token. With `implicit`, implicit units stay.
 
     Returns whether the primary edges lead from the root to every token, by one path each.
     """
@@ -36,9 +46,10 @@ cdef inline int load(Oracle* oracle, int length, int nodes, const Edge* edges, i
     cdef GoldNode* gold
     oracle.nodes.clear()
     oracle.remotes.clear()
+    oracle.implicits.clear()
     oracle.gold_number.resize(nodes)
     for number in range(nodes):
-        oracle.nodes.push_back(GoldNode(-1, -1, 0, 0, -1, number, -1, -1, number == length))
+        oracle.nodes.push_back(GoldNode(-1, -1, 0, 0, 0, -1, -1, number, -1, -1, number == length))
     gold = oracle.nodes.data()
 
     for index in range(count):
@@ -66,6 +77,17 @@ cdef inline int load(Oracle* oracle, int length, int nodes, const Edge* edges, i
             oracle.remotes.push_back(Remote(edge.parent, edge.child, edge.label, -1))
             gold[edge.parent].remotes_left += 1
 
+    for number in range(length + 1, nodes if implicit else 0):
+        parent = gold[number].parent
+        if unit_kinds[number - length] == IMPLICIT and parent > length and not gold[number].covers_tokens:
+            oracle.implicits.push_back(pair[int, int](parent, gold[number].label))
+    sort(oracle.implicits.begin(), oracle.implicits.end())
+    for index in reversed(range(<int>oracle.implicits.size())):
+        parent = oracle.implicits[index].first
+        gold[parent].next_implicit = index
+        gold[parent].implicit_left += 1
+        gold[parent].children_left += 1
+
     for number in range(length):
         parent = gold[number].parent
         if parent != length and gold[parent].children_left == 1 and gold[parent].remotes_left == 0:
@@ -89,6 +111,10 @@ cdef inline bint awaits_parent(const GoldNode* node) noexcept nogil:
     return node.parent >= 0 and node.children_left == 0
 
 
+cdef inline bint awaits_implicit(const GoldNode* node) noexcept nogil:
+    return 0 < node.implicit_left == node.children_left
+
+
 cdef inline bint remote_is_ready(const Oracle* oracle, int index) noexcept nogil:
     cdef Remote remote = oracle.remotes[index]
     return (
@@ -102,6 +128,13 @@ cdef inline int take_primary(Oracle* oracle, int child) noexcept nogil:
     oracle.nodes[oracle.nodes[child].parent].children_left -= 1
     oracle.nodes[child].parent = -1
     return oracle.nodes[child].label
+
+
+cdef inline int take_implicit(Oracle* oracle, GoldNode* parent) noexcept nogil:
+    parent.implicit_left -= 1
+    parent.children_left -= 1
+    parent.next_implicit += 1
+    return oracle.implicits[parent.next_implicit - 1].second
 
 
 cdef inline int take_remote(Oracle* oracle, int parent, int child) noexcept nogil:
@@ -127,6 +160,8 @@ cdef inline bint stack_has_work(Oracle* oracle, const State* state) noexcept nog
         gold[oracle.gold_number[state.stack[depth]]].on_stack = state.steps
     for depth in range(<int>state.stack.size()):
         node = &gold[oracle.gold_number[state.stack[depth]]]
+        if awaits_implicit(node):
+            return True
         if awaits_parent(node) and (
             gold[node.parent].built_as < 0 or gold[node.parent].on_stack == state.steps
         ):
@@ -150,6 +185,8 @@ cdef inline Action next_action(Oracle* oracle, const State* state, const vector[
         s1 = oracle.gold_number[from_end(state.stack, 1)]
         if top.parent < 0 and last_edge:
             return unlabelled(REDUCE)
+        if awaits_implicit(top):
+            return Action(NEW_IMPLICIT, labels[take_implicit(oracle, top)])
         if awaits_parent(top) and top.parent == s1:
             return Action(RIGHT_EDGE_REDUCE if last_edge else RIGHT_EDGE, labels[take_primary(oracle, s0)])
         if awaits_parent(&oracle.nodes[s1]) and oracle.nodes[s1].parent == s0:

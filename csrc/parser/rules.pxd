@@ -2,12 +2,16 @@
 #
 # Together they make every decoded graph well formed, whatever the scores. The masks keep out
 # each edge that would break a rule. What a mask cannot force (that everything is attached,
-# and that a linker has a scene to link) is settled by `close`.
+# that a linker has a scene to link, and that a participant has a main relation) is settled at the end.
 
 from libc.stdint cimport uint8_t
 from libcpp.vector cimport vector
 
-from state cimport *
+from state cimport (
+    F, FINISH, G, G_LABEL, H, H_LABEL, L, LEFT_EDGE, LEFT_REMOTE, MOVES, N, NEW_IMPLICIT, NODE, NODE_REDUCE_SHIFT, P, R,
+    REDUCE, RIGHT_EDGE, RIGHT_EDGE_REDUCE, RIGHT_REMOTE, S, SHIFT, SWAP, TERMINAL, U, U_LABEL, Action, Categories,
+    Inventory, Label, Move, Node, State, attach, attach_implicit, from_end,
+)
 
 cdef enum:
     EVERY_CATEGORY = -1
@@ -25,6 +29,7 @@ cdef enum:
     SWAPS_PER_TOKEN = 6
     SPARE = 4
     LONGEST_CHAIN = 4
+    IMPLICIT_PER_UNIT = 4
     # The oracle lifts a buried node with one run of swaps and sinks it with a second.
     # A third would be a loop.
     SWAP_RUNS = 2
@@ -77,6 +82,11 @@ cdef inline Categories barred_by_parent(const State* state, int parent) noexcept
         barred |= ~BESIDE_SCENES
     if present & ~BESIDE_SCENES:
         barred |= H | L
+    # A unit holds either words or units, apart from punctuation.
+    if present & TERMINAL:
+        barred |= ~LEAF_CONTENT
+    if present & ~LEAF_CONTENT:
+        barred |= TERMINAL
     return barred
 
 
@@ -119,6 +129,13 @@ cdef inline Categories barred_remote(const State* state, int parent, int child) 
     )
 
 
+cdef inline Categories barred_implicit(const State* state, int parent) noexcept nogil:
+    cdef const Node* above = &state.nodes[parent]
+    if parent <= state.length or above.parent >= 0 or above.implicit_children >= IMPLICIT_PER_UNIT:
+        return EVERY_CATEGORY
+    return barred_by_parent(state, parent) | LEAF_CONTENT | F | H | L
+
+
 cdef inline int can_join(State* state, int parent, int child) except -1 nogil:
     return (
         parent >= state.length
@@ -128,8 +145,12 @@ cdef inline int can_join(State* state, int parent, int child) except -1 nogil:
     )
 
 
-cdef inline int count_actions(const vector[Label]& labels) noexcept nogil:
-    return NODE + (MOVES - NODE) * labels.size()
+cdef inline int count_moves(const Inventory* inventory) noexcept nogil:
+    return <int>NEW_IMPLICIT + inventory.implicit
+
+
+cdef inline int count_actions(const Inventory* inventory) noexcept nogil:
+    return NODE + (count_moves(inventory) - NODE) * inventory.labels.size()
 
 
 cdef inline long long most_joins(long long tokens, long long sentences) noexcept nogil:
@@ -154,15 +175,17 @@ cdef inline Action numbered_action(const vector[Label]& labels, int number) noex
     return Action(<Move>(NODE + (number - NODE) // count), labels[(number - NODE) % count])
 
 
-cdef inline int mark_valid(State* state, const vector[Label]& labels, uint8_t* valid) except -1 nogil:
-    """Fill one flag per action. At least one is set."""
+cdef inline int mark_valid(State* state, const Inventory* inventory, uint8_t* valid) except -1 nogil:
+    """In a row of zeros, set the flag of each valid action. There is at least one."""
     cdef int s0 = from_end(state.stack, 0)
     cdef int s1 = from_end(state.stack, 1)
-    cdef int count = labels.size()
+    cdef const Label* labels = inventory.labels.const_data()
+    cdef int count = inventory.labels.size()
     cdef int units = state.nodes.size() - state.length
     cdef Categories barred[<int>MOVES]
     cdef int move, label
     cdef uint8_t any_valid
+    cdef uint8_t* labelled
 
     for move in range(NODE, MOVES):
         barred[move] = EVERY_CATEGORY
@@ -174,6 +197,7 @@ cdef inline int mark_valid(State* state, const vector[Label]& labels, uint8_t* v
     if s1 >= 0 and can_join(state, s1, s0):
         barred[<int>RIGHT_EDGE] = barred[<int>RIGHT_EDGE_REDUCE] = barred_primary(state, s1, s0)
         barred[<int>RIGHT_REMOTE] = barred_remote(state, s1, s0)
+    barred[<int>NEW_IMPLICIT] = barred_implicit(state, s0)
 
     valid[<int>SHIFT] = not state.buffer.empty()
     valid[<int>REDUCE] = state.nodes[s0].parent >= 0
@@ -183,10 +207,12 @@ cdef inline int mark_valid(State* state, const vector[Label]& labels, uint8_t* v
         and (state.swap_runs < SWAP_RUNS or state.history[0].move == SWAP)
     )
     any_valid = valid[<int>SHIFT] | valid[<int>REDUCE] | valid[<int>SWAP]
-    for move in range(NODE, MOVES):
-        for label in range(count):
-            valid[NODE + (move - NODE) * count + label] = labels[label].categories & barred[move] == 0
-            any_valid |= valid[NODE + (move - NODE) * count + label]
+    for move in range(NODE, count_moves(inventory)):
+        if barred[move] != <Categories>EVERY_CATEGORY:
+            labelled = valid + <int>NODE + (move - NODE) * count
+            for label in range(count):
+                labelled[label] = labels[label].categories & barred[move] == 0
+                any_valid |= labelled[label]
     # Nothing else is valid once the root stands alone, nor in a dead end.
     valid[<int>FINISH] = not any_valid
     return 0
@@ -211,3 +237,13 @@ cdef inline void close(State* state, const vector[Label]& labels) noexcept nogil
         if node.incoming & L and lacks_scene(&state.nodes[node.parent]):
             node.label = scene_label(node)
             state.nodes[node.parent].outgoing |= labels[node.label].categories
+
+
+cdef inline int add_main_relations(State* state, const Inventory* inventory) except -1 nogil:
+    """Give an implicit process to each unit that has participants but no main relation."""
+    cdef int unit
+    if inventory.process_label >= 0:
+        for unit in range(state.length + 1, <int>state.nodes.size()):
+            if all_outgoing(&state.nodes[unit]) & inventory.participant and not barred_by_parent(state, unit) & P:
+                attach_implicit(state, unit, inventory.labels[inventory.process_label])
+    return 0

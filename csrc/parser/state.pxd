@@ -27,11 +27,13 @@ cdef enum:
 cdef enum:
     TERMINAL_LABEL, U_LABEL, H_LABEL, G_LABEL, RESERVED_LABELS
 
-# TUPA's nine transitions, and two that fuse its commonest runs to save calls to the network.
+# Nine of TUPA's transitions, and two that fuse its commonest runs to save calls to the network.
+# NEW_IMPLICIT comes last, so that a system without implicit units is the same but for that move.
 cdef enum Move:
     SHIFT, REDUCE, SWAP, FINISH
     NODE, LEFT_EDGE, RIGHT_EDGE, LEFT_REMOTE, RIGHT_REMOTE
     NODE_REDUCE_SHIFT, RIGHT_EDGE_REDUCE
+    NEW_IMPLICIT
     MOVES
 
 cdef enum:
@@ -45,6 +47,12 @@ cdef struct Label:
     Categories categories
     int head_rank  # the child with the lowest rank gives a unit its head token
 
+cdef struct Inventory:  # the actions of a transition system
+    vector[Label] labels
+    Categories participant  # the bit for A, if any label has it
+    int process_label  # the index of P, or -1
+    bint implicit  # whether NEW_IMPLICIT is among the moves
+
 cdef struct Action:
     Move move
     Label label  # no categories for the moves before NODE
@@ -56,11 +64,15 @@ cdef struct Remote:
     int parent, child, label
     int previous  # the remote edge that entered the same child before this one
 
+cdef struct Implicit:  # an implicit unit never enters the stack, so it needs no node
+    int parent, label
+
 cdef struct Node:
     int parent, label  # of the primary edge
     int latest_remote
     int first, last, head, head_rank, size  # of the tokens below
     int children, latest_child, left_child, right_child, height
+    int implicit_children
     int chain  # units in a row, from this one down, that have a single child
     bint is_punctuation
     Categories incoming, remote_incoming, outgoing, remote_outgoing, first_outgoing, latest_outgoing
@@ -73,6 +85,7 @@ cdef struct State:
     int cursor  # the first token never shifted
     vector[Node] nodes
     vector[Remote] remotes
+    vector[Implicit] implicits
     vector[int] stack
     vector[int] buffer  # its front is the last element
     Action history[HISTORY]
@@ -169,6 +182,16 @@ cdef inline int attach_remote(State* state, int parent, int child, Label label) 
     return 0
 
 
+cdef inline int attach_implicit(State* state, int parent, Label label) except -1 nogil:
+    cdef Node* above = &state.nodes[parent]
+    state.implicits.push_back(Implicit(parent, label.index))
+    above.implicit_children += 1
+    above.latest_outgoing = label.categories
+    above.outgoing |= label.categories
+    count_categories(label.categories, above.out_edges)
+    return 0
+
+
 cdef inline int shift(State* state) except -1 nogil:
     cdef int node = state.buffer.back()
     state.buffer.pop_back()
@@ -197,6 +220,8 @@ cdef inline int apply(State* state, Action action) except -1 nogil:
         attach_remote(state, s0, s1, action.label)
     elif move == RIGHT_REMOTE:
         attach_remote(state, s1, s0, action.label)
+    elif move == NEW_IMPLICIT:
+        attach_implicit(state, s0, action.label)
     elif move == SWAP:
         state.stack.pop_back()
         state.stack[state.stack.size() - 1] = s0

@@ -5,7 +5,7 @@ from libcpp.pair cimport pair
 from libcpp.unordered_set cimport unordered_set
 from libcpp.vector cimport vector
 
-from graph cimport *
+from graph cimport IMPLICIT, LINK, ORDINARY
 
 cdef enum:
     WORD_TOKEN = -1

@@ -2,13 +2,16 @@
 
 cimport cython
 from libc.stdint cimport uint64_t
-from libcpp.algorithm cimport binary_search, sort, unique
+from libcpp.algorithm cimport binary_search, lower_bound, sort, unique
 from libcpp.map cimport map
 from libcpp.pair cimport pair
 from libcpp.vector cimport vector
 
-from editable cimport *
-from graph cimport *
+from editable cimport (
+    F, F_LABEL, LA, LR, PUNCTUATION_TOKEN, TERMINAL, U, WORD_TOKEN, Edge, Editable, Label, add_node, by_number, link,
+    plain_label, primary_edge, units, unlink,
+)
+from graph cimport IMPLICIT, ORDINARY, PUNCTUATION, REMOTE, check_edges
 from normalise cimport normalise
 
 cdef tuple NAMED = ("Terminal", "U", "H", "F", "C", "A", "P", "S", "L", "G", "LA", "LR")
@@ -79,6 +82,21 @@ cdef int move_shared_functions(Editable* guessed, Editable* gold) except -1:
     return 0
 
 
+cdef vector[Item] implicit_edges(Editable* graph):
+    """For each implicit unit, its parent's yield and its label's number, sorted."""
+    cdef vector[Item] found
+    cdef vector[Yield] words
+    cdef int edge
+    for unit in units(graph):
+        edge = primary_edge(graph, unit) if graph.nodes[unit].kind == IMPLICIT else -1
+        if edge >= 0:
+            if words.empty():
+                words = yields(graph)
+            found.push_back(Item(words[graph.edges[edge].parent], graph.edges[edge].label.number))
+    sort(found.begin(), found.end())
+    return found
+
+
 cdef vector[Yield] distinct_yields(const vector[Item]& items):
     """`items` are sorted."""
     cdef vector[Yield] found
@@ -98,6 +116,8 @@ cdef class Comparison:
     cdef readonly list edges
     """Labeled and unlabeled counts, for primary and then for remote edges."""
     cdef readonly dict by_category
+    cdef readonly tuple implicit
+    """Counts of implicit units, which match by their parent's yield and a shared category."""
 
     def __cinit__(self, guessed, gold):
         cdef Editable ours, theirs
@@ -109,6 +129,7 @@ cdef class Comparison:
             self.number(label)
         self.load(&ours, guessed)
         self.load(&theirs, gold)
+        self.implicit = self.count_implicit(implicit_edges(&ours), implicit_edges(&theirs))
         normalise(&ours)
         normalise(&theirs)
         move_shared_functions(&ours, &theirs)
@@ -176,6 +197,27 @@ cdef class Comparison:
         sort(found.begin(), found.end())
         found.erase(unique(found.begin(), found.end()), found.end())
         return found
+
+    cdef bint share_category(self, int first, int second):
+        for ours in self.categories[first]:
+            for theirs in self.categories[second]:
+                if ours == theirs:
+                    return True
+        return False
+
+    cdef tuple count_implicit(self, vector[Item] found, vector[Item] wanted):
+        cdef vector[bint] taken = vector[bint](wanted.size(), False)
+        cdef size_t index
+        cdef int matched = 0
+        for item in found:
+            index = lower_bound(wanted.begin(), wanted.end(), Item(item.first, 0)) - wanted.begin()
+            while index < wanted.size() and wanted[index].first == item.first:
+                if not taken[index] and self.share_category(item.second, wanted[index].second):
+                    taken[index] = True
+                    matched += 1
+                    break
+                index += 1
+        return matched, found.size(), wanted.size()
 
     cdef tuple count(self, vector[Item] found, vector[Item] wanted, vector[Counts]& tallies):
         cdef vector[Yield] ours = distinct_yields(found), theirs = distinct_yields(wanted)

@@ -8,8 +8,12 @@ from libcpp.algorithm cimport reverse
 from libcpp.unordered_set cimport unordered_set
 from libcpp.vector cimport vector
 
-from editable cimport *
-from graph cimport *
+from editable cimport (
+    A, C, F, F_LABEL, G, H, H_LABEL, L, P, S, TERMINAL, TERMINAL_LABEL, U, U_LABEL, WORD_TOKEN, Edge, Editable, Label,
+    by_number, count_edges, delete, edges_with, is_unit, link, link_unless_cyclic, new_unit, plain_label, primary_edge,
+    search_upward, units, unlink,
+)
+from graph cimport IMPLICIT, ORDINARY, PUNCTUATION
 
 cdef struct Visit:
     int unit

@@ -55,7 +55,7 @@ def test_no_8_bit_product_or_float32_weight_is_left(paper_run):
     bundled, paper = Archive.read(BUNDLED_MODEL), Archive.read(paper_run / "paper.tupa")
     for serialised in (
         rewrite.encoder(bundled),
-        *(part(each) for part in (rewrite.table, rewrite.step) for each in (bundled, paper)),
+        *(part(each, "v1") for part in (rewrite.table, rewrite.step) for each in (bundled, paper)),
     ):
         graph = onnx.load_model_from_string(serialised).graph
         assert not any("Integer" in node.op_type or "Quantize" in node.op_type for node in graph.node)

@@ -3,15 +3,16 @@ import random
 import zipfile
 
 import pytest
+from support import RELEASED
 
 from tupa_fast import Parser, TupaError, broken_rules
-from tupa_fast.runtime.archive import Archive
+from tupa_fast.runtime.archive import Archive, ClassifierGraphs
 from tupa_fast.runtime.model import BUNDLED_MODEL
 
 
 @pytest.fixture(scope="module")
 def archive():
-    return Archive.read(BUNDLED_MODEL)
+    return Archive.read(RELEASED / "3/model.tupa")
 
 
 def test_a_missing_cut_off_or_wrong_model_gets_one_line(cli, tmp_path):
@@ -37,48 +38,46 @@ def test_a_missing_cut_off_or_wrong_model_gets_one_line(cli, tmp_path):
         assert f"{name}: {cause}" in cli("parse", "in.txt", "-m", name).refusal()
 
 
+def with_classifier(manifest, **changes):
+    return {"classifiers": dict(manifest.classifiers, v1=dataclasses.replace(manifest.classifiers["v1"], **changes))}
+
+
 @pytest.mark.parametrize(
     "change",
     [
-        lambda manifest: {"labels": manifest["labels"][:-1]},
-        lambda manifest: {"labels": manifest["labels"][::-1]},
-        lambda manifest: {"slots": manifest["slots"][1:]},
-        lambda manifest: {"flags": [*manifest["flags"], "s0.colour"]},
+        lambda manifest: with_classifier(manifest, labels=manifest.classifiers["v1"].labels[:-1]),
+        lambda manifest: with_classifier(manifest, labels=manifest.classifiers["v1"].labels[::-1]),
+        lambda manifest: with_classifier(manifest, slots=manifest.classifiers["v1"].slots[1:]),
+        lambda manifest: with_classifier(manifest, flags=(*manifest.classifiers["v1"].flags, "s0.colour")),
+        lambda manifest: with_classifier(manifest, implicit=not manifest.classifiers["v1"].implicit),
         lambda manifest: {"vector_width": 7},
-        lambda manifest: {"spelling": manifest["spelling"] | {"window": 2}},
-        lambda manifest: {"spelling": manifest["spelling"] | {"window": 9999}},
-        lambda manifest: {"spelling": manifest["spelling"] | {"unknown_piece": 10**8}},
+        lambda manifest: {"spelling": None},
+        lambda manifest: {"spelling": dataclasses.replace(manifest.spelling, window=2000)},
+        lambda manifest: {"spelling": dataclasses.replace(manifest.spelling, unknown_piece=10**8)},
     ],
 )
 def test_parts_that_do_not_fit_fail_on_loading(change, archive, tmp_path):
-    write_stored(dataclasses.replace(archive, manifest=archive.manifest | change(archive.manifest)), tmp_path / "m")
+    manifest = dataclasses.replace(archive.manifest, **change(archive.manifest))
+    dataclasses.replace(archive, manifest=manifest).write(tmp_path / "m")
     with pytest.raises(TupaError, match="parts don't fit"):
         Parser(tmp_path / "m")
 
 
 def test_a_panic_in_the_tokeniser_is_a_refusal(archive, tmp_path):
-    tokenizer = archive.tokenizer.replace(b'"precompiled_charsmap":"', b'"precompiled_charsmap":")')
-    write_stored(dataclasses.replace(archive, tokenizer=tokenizer), tmp_path / "m")
+    tokenizer = Archive.read(BUNDLED_MODEL).tokenizer.replace(b'"precompiled_charsmap":"', b'"precompiled_charsmap":")')
+    dataclasses.replace(archive, tokenizer=tokenizer).write(tmp_path / "m")
     with pytest.raises(TupaError, match="parts don't fit"):
         Parser(tmp_path / "m")
-
-
-def write_stored(archive, path):
-    """As `Archive.write`, without the time that compression takes."""
-    store = zipfile.ZipFile.writestr
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(zipfile.ZipFile, "writestr", lambda zipped, name, contents, _: store(zipped, name, contents))
-        archive.write(path)
 
 
 def test_a_mutated_model_is_refused_or_still_gives_valid_graphs(archive, tmp_path, fuzz_rounds):
     generator = random.Random(0)
     refused = 0
-    for _ in range(fuzz_rounds // 40):
-        part = generator.choice(["tokenizer", "encoder", "table", "step"])
-        contents = bytearray(getattr(archive, part))
-        contents[generator.randrange(600)] = generator.randrange(256)  # the structure is at the start
-        write_stored(dataclasses.replace(archive, **{part: bytes(contents)}), tmp_path / "m")
+    for _ in range(fuzz_rounds // 10):
+        parts = [bytearray(part) for part in (archive.tokenizer, archive.encoder, *archive.classifiers["v1"])]
+        generator.choice(parts)[generator.randrange(600)] = generator.randrange(256)  # the structure is at the start
+        tokenizer, encoder, *graphs = map(bytes, parts)
+        Archive(archive.manifest, tokenizer, encoder, {"v1": ClassifierGraphs(*graphs)}).write(tmp_path / "m")
         try:
             assert broken_rules(Parser(tmp_path / "m").parse("Kim came and left.")) == []
         except TupaError:

@@ -113,3 +113,18 @@ def test_graphs_must_pair_up():
     ]:
         with pytest.raises(TupaError, match=message):
             evaluate(guesses, truths)
+
+
+@pytest.mark.parametrize(
+    ("guessed", "counts"),
+    [
+        ("[H [A ∅] [P go]] [H [A ∅] [A ∅] [P+A give]]", (3, 3, 3)),
+        ("[H [A+G ∅] [P go]] [H [A ∅] [P give]]", (2, 2, 3)),  # one shared category is enough
+        ("[H [A ∅] [A ∅] [A ∅] [P go]] [H [P give]]", (1, 3, 3)),  # each gold unit matches once
+        ("[H [D ∅] [P go]] [H [P give]]", (0, 1, 3)),
+        ("[H [A ∅] [P go] [D give]]", (0, 1, 3)),
+    ],
+)
+def test_implicit_units_match_by_parent_and_category(guessed, counts):
+    scores = evaluate([graph_of(guessed)], [graph_of("[H [A ∅] [P go]] [H [A ∅] [A ∅] [P give]]")])
+    assert dataclasses.astuple(scores.implicit) == counts

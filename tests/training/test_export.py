@@ -6,10 +6,10 @@ import torch
 from support import shape
 
 from tupa_fast import read_graphs
+from tupa_fast.exporting.export import export
+from tupa_fast.neural.checkpoint import BEST, load_checkpoint
 from tupa_fast.runtime.model import Model
 from tupa_fast.text.segment import from_tokens
-from tupa_fast.training.checkpoint import BEST, load_checkpoint
-from tupa_fast.training.export import export
 from tupa_fast.transitions import greedy
 
 
@@ -29,18 +29,19 @@ def test_onnx_and_pytorch_choose_the_same_actions(quantised, tiny_run, tiny_grap
         words = [token for sentence in sentences for token in sentence.tokens] + ["Ωmega", "antidisestablishment"]
         generator = np.random.default_rng(0)
         sentences += [from_tokens("new", generator.choice(words, length).tolist()) for length in (1, 3, 22, 23, 90)]
-    windows = network.reader.read(sentences)
+    classifier = network.classifiers["v1"]
     onnx_scores = model.engine.scorer(model.engine.encode(model.reader.read(sentences)), 0)
     with torch.no_grad():
-        memory = network.start(windows, 0)
+        vectors = network.encode(sentences)
+        memory = classifier.start(vectors, 0)
 
         def both(states):
             scores = onnx_scores(states)
-            np.testing.assert_allclose(scores, network.score(memory, states), atol=1.5 if quantised else 2e-3)
+            np.testing.assert_allclose(scores, classifier.score(memory, states), atol=1.5 if quantised else 2e-3)
             return scores
 
         graphs = model.system.decode(sentences, greedy(both))
-    assert list(map(shape, graphs)) == list(map(shape, network.parse(sentences, windows)))
+    assert list(map(shape, graphs)) == list(map(shape, classifier.parse(sentences, vectors)))
 
 
 def test_fewer_bits_make_a_smaller_file_that_parses_the_same(cli, tiny, tiny_run, tiny_graphs, tmp_path):

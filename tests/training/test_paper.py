@@ -12,10 +12,10 @@ import torch
 from support import V1_SYSTEM, random_parses, shape
 
 from tupa_fast import Parser, TupaError, broken_rules, read_graphs
+from tupa_fast.exporting.export import export
+from tupa_fast.neural.checkpoint import BEST, drop_members, ensemble_paths, load_checkpoint, member_path
+from tupa_fast.neural.children import ChildModule
 from tupa_fast.runtime.model import Model
-from tupa_fast.training.checkpoint import BEST, drop_members, ensemble_paths, load_checkpoint, member_path
-from tupa_fast.training.children import ChildModule
-from tupa_fast.training.export import export
 from tupa_fast.transitions import TransitionSystem, greedy
 from tupa_fast.vectors.store import Stores
 
@@ -69,11 +69,12 @@ def test_the_exported_step_is_the_mean_of_its_members(single, paper_run, tiny_st
     inputs, joins = model.reader.read(sentences, stores), model.system.most_joins(sentences)
     onnx_scores = model.engine.scorer(inputs, joins)
     with torch.no_grad():
-        memories = [member.start(inputs, joins) for member in members]
+        classifiers = [member.classifiers["v1"] for member in members]
+        memories = [classifier.start(members[0].encoder(inputs), joins) for classifier in classifiers]
 
         def both(states):
             scores = onnx_scores(states)
-            theirs = [member.score(memory, states) for member, memory in zip(members, memories, strict=True)]
+            theirs = [member.score(memory, states) for member, memory in zip(classifiers, memories, strict=True)]
             np.testing.assert_allclose(scores, torch.stack(theirs).mean(0), atol=2e-3)
             return scores
 

@@ -1,8 +1,9 @@
 import pytest
 import torch
 
+from tupa_fast.exporting.rounding import round_rows, round_to_entropy, round_with_feedback
 from tupa_fast.runtime.archive import Archive
-from tupa_fast.training.rounding import round_rows, round_to_entropy, round_with_feedback
+from tupa_fast.runtime.manifest import Manifest
 
 
 @pytest.mark.parametrize("bits", [3.0, 4.5])
@@ -10,7 +11,7 @@ from tupa_fast.training.rounding import round_rows, round_to_entropy, round_with
 def test_an_archive_stores_weights_in_about_their_bits(bits, tails, tmp_path):
     torch.manual_seed(0)
     integers = round_to_entropy(torch.distributions.StudentT(tails).sample((500, 400)), 63, bits).integers
-    Archive({}, b"", integers.numpy().tobytes(), b"", b"").write(tmp_path / "model")
+    Archive(Manifest({}, 0), b"", integers.numpy().tobytes(), {}).write(tmp_path / "model")
     assert 8 * (tmp_path / "model").stat().st_size / integers.numel() == pytest.approx(bits, abs=0.12)
 
 

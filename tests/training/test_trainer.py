@@ -10,11 +10,11 @@ import transformers
 from support import COMMAND, ROOT, V1_SYSTEM, graph_of
 
 from tupa_fast import TupaError
+from tupa_fast.neural.checkpoint import LATEST, load_checkpoint
 from tupa_fast.text.segment import from_tokens
 from tupa_fast.training import alter, trainer
-from tupa_fast.training.checkpoint import LATEST, load_checkpoint
 from tupa_fast.training.pretrained import load_pretrained
-from tupa_fast.training.recipe import EncoderRecipe, Stage, read_recipe
+from tupa_fast.training.recipe import EncoderRecipe, Stage, all_paths, read_recipe
 from tupa_fast.training.schedule import Progress
 from tupa_fast.vectors.pieces import word_pieces
 
@@ -106,6 +106,11 @@ def test_the_command_reports_dev_f1_and_guards_its_run(cli, tiny, write_recipe, 
         ("window = 24", "layers = 9", "fewer layers"),
         ("dev =", 'vectors.stores = ["a.h5"]\ndev =', "toml: give start, [encoder] or both"),
         ("epochs =", "teachers = {Silver = ['a']}\nepochs =", "stage.0: teachers are given for Silver, which is not"),
+        ("epochs =", "text = ['a.txt']\nepochs =", "stage.0: a.txt is raw text, so it needs teachers"),
+        ("epochs =", "vector_loss = 1\nepochs =", "stage.0: vector_loss needs teachers"),
+        ("epochs =", "prune.width = 8\nfrozen_layers = 1\nepochs =", "stage.0: pruning needs"),
+        ("dev =", "dev.v2 =", "v2 data in dev, but none in train"),
+        ("dev =", "scheme = 'v3'\ndev =", "scheme: input should be 'v1' or 'v2'"),
         ("dev =", "ensemble = 2\ndev =", "needs [vectors]"),
         ("width = 48", 'features = "ful"', "network.features: input should be"),
         ("width = 48", "features = [1]", "network.features: input should be"),
@@ -119,7 +124,7 @@ def test_a_bad_recipe_gets_one_line(old, new, message, cli, tiny, write_recipe, 
 
 def test_the_released_recipes_never_train_on_dev_or_test():
     recipes = [read_recipe(path) for path in ROOT.glob("export/recipes/*.toml")]
-    names = {name for recipe in recipes for stage in recipe.stage for name in stage.train}
+    names = {name for recipe in recipes for stage in recipe.stage for name in all_paths(stage.train)}
     assert names and all(name.endswith("/train") or name.startswith("silver/") for name in names)
 
 

@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from tupa_fast.training.export import export
+    from tupa_fast.exporting.export import export
 
     Policy(arguments.folder.glob("*.pt"), arguments.force).check(arguments.output)
     export(

@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from tupa_fast.embedding.devices import choose_device
-    from tupa_fast.training.checkpoint import BEST, LATEST
+    from tupa_fast.neural.checkpoint import BEST, LATEST
     from tupa_fast.training.recipe import read_recipe
     from tupa_fast.training.trainer import Trainer
 

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 from onnxruntime import OrtValue
@@ -15,30 +18,48 @@ from tupa_fast.vectors.pieces import Windows
 _ENCODER_ROWS = 512
 
 
-class CpuEngine:
-    table_budget = 256 << 20
-    """Bytes. It cuts down the batches of very wide models."""
+class CpuEncoder:
+    """Gives a vector per token, from the word pieces of some sentences."""
 
     def __init__(self, archive: Archive) -> None:
-        self._vector_width = archive.manifest["vector_width"]
-        self._slot_count = len(archive.manifest["slots"])
-        self._encoder = Session(archive.encoder, Device()) if archive.encoder else None
-        self._table, self._step = (Session(graph, Device()) for graph in (archive.table, archive.step))
-        self.table_bytes_per_token = 4 * self._slot_count * self._step.runner.get_inputs()[0].shape[1]
+        self._width = archive.manifest.vector_width
+        self._session = Session(archive.encoder, Device())
 
-    def policy(self, inputs: Windows | NDArray[np.float32], joins: int) -> Policy:
-        return greedy(self.scorer(self.encode(inputs) if isinstance(inputs, Windows) else inputs, joins))
-
-    def encode(self, windows: Windows) -> NDArray[np.float32]:
-        """A vector per token."""
-        assert self._encoder
-        states = np.empty((len(windows.shapes), self._vector_width), np.float32)
+    def __call__(self, windows: Windows) -> NDArray[np.float32]:
+        states = np.empty((len(windows.shapes), self._width), np.float32)
         for rows in equal_windows(windows, _ENCODER_ROWS):
-            (states[rows],) = self._encoder(pieces=windows.pieces[rows], shapes=windows.shapes[rows])
+            (states[rows],) = self._session(pieces=windows.pieces[rows], shapes=windows.shapes[rows])
         return states[windows.token_positions]
 
+
+class CpuClassifier:
+    """Scores one scheme's actions."""
+
+    def __init__(self, archive: Archive, scheme: str) -> None:
+        self._slot_count = len(archive.manifest.classifiers[scheme].slots)
+        self._table, self._step = (Session(graph, Device()) for graph in archive.classifiers[scheme])
+        self.table_bytes_per_token: int = 4 * self._slot_count * self._step.runner.get_inputs()[0].shape[1]
+
     def scorer(self, vectors: NDArray[np.float32], joins: int) -> Scorer:
+        """The scorer for one batch, given its tokens' vectors and the most primary edges that it can build."""
         by_token, *children = self._table(vectors=vectors, padding=child_padding(joins))
         table = by_token.reshape(len(by_token) * self._slot_count, -1)  # ONNX Runtime would copy it
         resident = zip(("table", *CHILD_STATE), (table, *children), strict=False)
         return Steps(self._step, {name: OrtValue.ortvalue_from_numpy(array) for name, array in resident})
+
+
+class CpuEngine:
+    """The encoder, if the model has one, and the classifier of one scheme."""
+
+    table_budget = 256 << 20
+    """Bytes. It cuts down the batches of very wide models."""
+
+    def __init__(self, archive: Archive, scheme: str) -> None:
+        self.encode: Callable[[Any], NDArray[np.float32]] = CpuEncoder(archive) if archive.encoder else np.asarray
+        classifier = CpuClassifier(archive, scheme)
+        self.scorer = classifier.scorer
+        self.table_bytes_per_token = classifier.table_bytes_per_token
+
+    def policy(self, inputs: Windows | NDArray[np.float32], joins: int) -> Policy:
+        """The policy that parses one batch."""
+        return greedy(self.scorer(self.encode(inputs), joins))

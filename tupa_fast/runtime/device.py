@@ -48,14 +48,16 @@ class DeviceEngine:
 
     table_budget = 4 << 30
 
-    def __init__(self, archive: Archive, device: Device) -> None:
+    def __init__(self, archive: Archive, scheme: str, device: Device) -> None:
         from tupa_fast.runtime import rewrite  # only the CUDA install has onnx
 
         self._device = device
-        self._vector_width = archive.manifest["vector_width"]
+        self._vector_width = archive.manifest.vector_width
         self._encoder = Session(rewrite.encoder(archive), device) if archive.encoder else None
-        self._table, self._step = Session(rewrite.table(archive), device), Session(rewrite.step(archive), device)
-        self.table_bytes_per_token = 2 * len(archive.manifest["slots"]) * self._step.runner.get_inputs()[0].shape[1]
+        self._table = Session(rewrite.table(archive, scheme), device)
+        self._step = Session(rewrite.step(archive, scheme), device)
+        slot_count = len(archive.manifest.classifiers[scheme].slots)
+        self.table_bytes_per_token: int = 2 * slot_count * self._step.runner.get_inputs()[0].shape[1]
 
     def policy(self, inputs: Windows | NDArray[np.float32], joins: int) -> Policy:
         if isinstance(inputs, Windows):

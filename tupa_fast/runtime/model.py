@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
 
 from tupa_fast.errors import TupaError
 from tupa_fast.graph import Graph, Sentence
@@ -18,9 +17,7 @@ from tupa_fast.runtime.cpu import CpuEngine
 from tupa_fast.runtime.device import DeviceEngine, is_out_of_memory
 from tupa_fast.runtime.session import Device
 from tupa_fast.runtime.turns import Turns
-from tupa_fast.transitions import TransitionSystem
-from tupa_fast.vectors.pieces import Speller, Spelling, Windows
-from tupa_fast.vectors.stored import StoredInput
+from tupa_fast.vectors.pieces import Windows
 
 if TYPE_CHECKING:
     from tupa_fast.vectors.store import Stores
@@ -38,27 +35,31 @@ def find_model(name: str | os.PathLike[str] | None) -> Path:
     return BUNDLED[name] if isinstance(name, str) and name in BUNDLED and not Path(name).is_file() else Path(name)
 
 
-def read_parts(archive: Archive) -> tuple[TransitionSystem, Speller | StoredInput]:
-    """What a model predicts from which features, and what it reads of its tokens."""
-    manifest = archive.manifest
-    system = TransitionSystem(manifest["labels"], manifest["slots"], manifest["flags"], manifest.get("nodes", ()))
-    if "stored" in manifest:
-        return system, StoredInput.from_dict(manifest["stored"])
-    return system, Speller(Tokenizer.from_buffer(archive.tokenizer), Spelling(**manifest["spelling"]))
-
-
 class Model:
-    """Safe to share between threads. Without a device, it runs as exported, on the CPU."""
+    """One scheme of a model file. It is safe to share between threads. Without a device, it runs on the CPU.
 
-    def __init__(self, path: Path, device: Device | None = None) -> None:
+    `scheme` and `implicit` are as `Parser` describes them.
+    """
+
+    def __init__(
+        self, path: Path, device: Device | None = None, scheme: str | None = None, implicit: bool | None = None
+    ) -> None:
         archive = Archive.read(path)
+        specs = archive.manifest.classifiers
+        self.scheme = scheme or next(iter(specs))
+        if self.scheme not in specs:
+            raise TupaError(f"{path} has no scheme {self.scheme}, only {' and '.join(specs)}")
+        if implicit and not specs[self.scheme].implicit:
+            raise TupaError(f"{path} was not trained to predict implicit units")
+        self.implicit = self.scheme != "v1" if implicit is None else implicit
         self.device = device
         self._turns = Turns()
         try:
-            self.system, self.reader = read_parts(archive)
-            self.engine = DeviceEngine(archive, device) if device else CpuEngine(archive)
+            self.system = specs[self.scheme].system()
+            self.reader = archive.manifest.reader(archive.tokenizer)
+            self.engine = DeviceEngine(archive, self.scheme, device) if device else CpuEngine(archive, self.scheme)
             self.most_tokens: int = max(1, self.engine.table_budget // self.engine.table_bytes_per_token)
-            self._try_out()
+            self._decode([_TRIAL], self.reader.trial_input(len(_TRIAL.tokens)))  # only a run shows that the parts fit
         except (KeyboardInterrupt, SystemExit):
             raise
         except BaseException as error:  # a panic in tokenizers is not even an Exception
@@ -68,20 +69,6 @@ class Model:
                 else "the model's parts don't fit"
             )
             raise TupaError(f"{path}: {cause}: {' '.join(str(error).split())[:200]}") from None
-
-    def _try_out(self) -> None:
-        """Only a run shows that the parts fit each other, up to the last piece and position."""
-        if isinstance(self.reader, StoredInput):
-            self._decode([_TRIAL], np.zeros((len(_TRIAL.tokens), self.reader.width), np.float32))
-            return
-        self._decode([_TRIAL], self.reader.read([_TRIAL]))
-        spelling = self.reader.spelling
-        pieces = np.full((spelling.window, self.reader.pieces_per_position), spelling.unknown_piece, np.int32)
-        pieces[:3] = np.array([spelling.start_piece, spelling.end_piece, self.reader.tokenizer.get_vocab_size() - 1])[
-            :, None
-        ]
-        shapes = np.zeros(spelling.window, np.int32)
-        self.engine.policy(Windows(pieces, shapes, np.array([spelling.window]), np.arange(1)), joins=0)
 
     def parse(self, sentences: Sequence[Sentence], stores: Stores | None = None) -> list[Graph]:
         """A batch that finds no room on the device waits for the others to end, and is then cut down until it fits."""
@@ -112,4 +99,5 @@ class Model:
         return None
 
     def _decode(self, sentences: Sequence[Sentence], inputs: Windows | NDArray[np.float32]) -> list[Graph]:
-        return self.system.decode(sentences, self.engine.policy(inputs, self.system.most_joins(sentences)))
+        policy = self.engine.policy(inputs, self.system.most_joins(sentences))
+        return self.system.decode(sentences, policy, self.implicit)

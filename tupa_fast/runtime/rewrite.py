@@ -21,9 +21,9 @@ def encoder(archive: Archive) -> bytes:
     return _finish(_in_half(archive.encoder))
 
 
-def table(archive: Archive) -> bytes:
+def table(archive: Archive, scheme: str) -> bytes:
     """It picks the tokens' vectors out of the encoder's, and shapes the table as the step graph reads it."""
-    model = _in_half(archive.table)
+    model = _in_half(archive.classifiers[scheme].table)
     graph = model.graph
     _rename(model, "vectors", "half_vectors")
     if archive.encoder:
@@ -33,16 +33,17 @@ def table(archive: Archive) -> bytes:
     else:
         graph.input[0].type.tensor_type.elem_type = _FLOAT  # the card rounds them faster than NumPy
         graph.node.insert(0, helper.make_node("Cast", ["vectors"], ["half_vectors"], to=_HALF))
-    width = onnx.load_model_from_string(archive.step).graph.input[0].type.tensor_type.shape.dim[1].dim_value
+    step_graph = onnx.load_model_from_string(archive.classifiers[scheme].step).graph
+    width = step_graph.input[0].type.tensor_type.shape.dim[1].dim_value
     graph.initializer.append(numpy_helper.from_array(np.array([-1, width], np.int64), "table_shape"))
     graph.node.append(helper.make_node("Reshape", [graph.output[0].name, "table_shape"], ["table"]))
     graph.output[0].name = "table"
     return _finish(model)
 
 
-def step(archive: Archive) -> bytes:
+def step(archive: Archive, scheme: str) -> bytes:
     """It takes the valid actions too, and gives the best of them in place of the scores."""
-    model = _in_half(archive.step)
+    model = _in_half(archive.classifiers[scheme].step)
     graph = model.graph
     graph.input.append(helper.make_tensor_value_info("valid", TensorProto.BOOL, ["states", "actions"]))
     graph.initializer.append(numpy_helper.from_array(np.array(-np.inf, np.float16), "never"))
@@ -59,15 +60,18 @@ def dequantised(serialised: bytes) -> tuple[ModelProto, dict[str, NDArray[Any]]]
         raise ValueError("a graph refers to another file")
     constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
     makers = {node.output[0]: node for node in model.graph.node}
-    scalings = {node.input[0] for node in model.graph.node if node.op_type == "QuantizeLinear"}
+    rounded = {node.input[0] for node in model.graph.node if node.op_type == "QuantizeLinear"}
+    scalings = {name for name in rounded if makers[name].op_type == "Mul"}
     nodes = []
     for node in model.graph.node:
         if node.op_type == "MatMulIntegerToFloat":
             value, weights, _, scales, _, _, bias = node.input
             constants[weights] = constants[weights] * constants[scales]
-            if value in makers:  # rounded, after its channels were scaled
-                value, channels = makers[makers[value].input[0]].input
-                constants[weights] *= constants[channels][:, None]
+            if value in makers:  # it was rounded, perhaps after its channels were scaled
+                value = makers[value].input[0]
+                if value in scalings:
+                    value, channels = makers[value].input
+                    constants[weights] *= constants[channels][:, None]
             else:  # an input that is bytes already
                 nodes.append(helper.make_node("Cast", [value], [value := f"{weights}.input"], to=_FLOAT))
             nodes.append(helper.make_node("MatMul", [value, weights], [f"{weights}.product"]))

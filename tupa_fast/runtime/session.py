@@ -16,7 +16,8 @@ from tupa_fast.vectors.pieces import Windows
 CHILD_STATE = ("spans", "units")
 """The child module's tensors, which the table graph starts and the step graph writes to."""
 
-_NO_JOIN = np.zeros((1, 5), np.int32)  # joins nothing to nothing, since not every kernel takes an empty tensor
+# Not every kernel takes an empty tensor, so a step without joins sends one that rewrites the padding row.
+_NO_JOIN = np.zeros((1, 5), np.int32)
 
 
 class Device(NamedTuple):

@@ -62,12 +62,15 @@ class Scores:
     graphs: int = 0
     labeled: EdgeCounts = field(default_factory=EdgeCounts)
     unlabeled: EdgeCounts = field(default_factory=EdgeCounts)
+    implicit: Counts = field(default_factory=Counts)
+    """Implicit units, matched by their parent's words and their category. They are no part of the other figures."""
     categories: defaultdict[str, Counts] = field(default_factory=lambda: defaultdict(Counts))
     """Primary and remote yields, each under every category that its own graph gives it."""
 
     def add(self, guessed: Graph, gold: Graph) -> None:
         found = Comparison(guessed, gold)
         self.graphs += 1
+        self.implicit.add(*found.implicit)
         totals = (self.labeled.primary, self.unlabeled.primary, self.labeled.remote, self.unlabeled.remote)
         for total, counts in zip(totals, itertools.chain(*found.edges), strict=True):
             total.add(*counts)
@@ -76,7 +79,7 @@ class Scores:
 
     def tables(self) -> dict[str, dict[str, Counts]]:
         return {
-            "labeled": self.labeled.by_name(),
+            "labeled": self.labeled.by_name() | {"implicit": self.implicit},
             "unlabeled": self.unlabeled.by_name(),
             "categories": dict(sorted(self.categories.items())),
         }

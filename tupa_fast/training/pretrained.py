@@ -11,7 +11,8 @@ from tokenizers import Tokenizer
 
 from tupa_fast.embedding.huggingface import load_huggingface
 from tupa_fast.errors import TupaError
-from tupa_fast.training.encoder import Encoder, EncoderSize
+from tupa_fast.neural.encoder import Encoder
+from tupa_fast.runtime.manifest import EncoderSize
 from tupa_fast.training.recipe import EncoderRecipe
 from tupa_fast.vectors.pieces import Speller, Spelling, word_pieces
 
@@ -53,9 +54,9 @@ def load_pretrained(
             pieces_per_position=speller.pieces_per_position,
             positions=recipe.window,
             width=config.hidden_size,
-            inner_width=config.intermediate_size,
-            heads=config.num_attention_heads,
-            layers=layers,
+            head_width=config.hidden_size // config.num_attention_heads,
+            heads=(config.num_attention_heads,) * layers,
+            neurons=(config.intermediate_size,) * layers,
             norm_epsilon=config.layer_norm_eps,
         )
     )

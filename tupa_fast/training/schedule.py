@@ -9,7 +9,7 @@ from tupa_fast.training.recipe import Stage
 
 @dataclass
 class Progress:
-    """The first three are the next batch to train on."""
+    """How far a run has got. `stage`, `epoch` and `batch` number the next batch to train on."""
 
     stage: int = 0
     epoch: int = 0
@@ -21,8 +21,12 @@ class Progress:
     epochs_without_gain: int = 0
     halvings: int = 0
 
+    def elapsed(self, stage: Stage, batches: int) -> float:
+        """The share of the stage that is over, if this epoch has so many batches."""
+        return (self.epoch + self.batch / batches) / stage.epochs
+
     def rate(self, stage: Stage, batches: int) -> float:
-        """As a share of the stage's peak."""
+        """The learning rate, as a share of the stage's peak."""
         if stage.schedule == "plateau":
             return 0.5**self.halvings
         elapsed = (self.epoch + (self.batch + 0.5) / batches) / stage.epochs

@@ -5,137 +5,170 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from tupa_fast.batching import by_tokens
 from tupa_fast.errors import TupaError
 from tupa_fast.graph import Graph, Label
+from tupa_fast.neural.checkpoint import BEST, load_checkpoint
+from tupa_fast.neural.classifier import Classifier
+from tupa_fast.neural.encoder import Encoder
+from tupa_fast.neural.least_squares import fit_linear_map
+from tupa_fast.neural.network import Network, Standardiser
 from tupa_fast.runtime.archive import Archive
-from tupa_fast.runtime.model import BUNDLED, Model
+from tupa_fast.runtime.manifest import SCHEMES, ClassifierSize, Reader
+from tupa_fast.runtime.model import BUNDLED
 from tupa_fast.runtime.rewrite import dequantised
-from tupa_fast.training.checkpoint import BEST, load_checkpoint
 from tupa_fast.training.corpus import Corpus
-from tupa_fast.training.encoder import Encoder, EncoderSize
-from tupa_fast.training.network import Network, NetworkSize, Standardiser
 from tupa_fast.training.pretrained import load_pretrained
 from tupa_fast.training.recipe import Recipe
+from tupa_fast.training.teacher import Teacher
 from tupa_fast.transitions import UNLABELLED_ACTIONS, TransitionSystem, collect_labels
 from tupa_fast.vectors.pieces import Speller
 from tupa_fast.vectors.stored import StoredInput, collect_tags
 
-_STARTS = {"bundled": BUNDLED["default"], "bundled-accurate": BUNDLED["accurate"]}
-_SENTENCES_TO_FIT_ON = 400
-_RIDGE = 0.05  # as a share of a typical channel's spread
+SENTENCES_TO_FIT_ON = 400
+_ALIASES = {"bundled": BUNDLED["default"], "bundled-accurate": BUNDLED["accurate"]}
 
 
-def first_network(recipe: Recipe, corpus: Corpus, data: Path) -> Network:
+def find_start(name: str, data: Path) -> Path:
+    """A start or a teacher. As with `parse -m`, a user's own file comes before a bundled model of the same name."""
+    return _ALIASES.get(name) or (BUNDLED[name] if name in BUNDLED and not (data / name).exists() else data / name)
+
+
+def first_network(recipe: Recipe, corpus: Corpus, data: Path, teachers: Sequence[Teacher]) -> Network:
+    """The network before training, with a classifier for each scheme that the recipe trains on."""
     torch.manual_seed(recipe.seed)
-    labels = collect_labels(corpus.training)
+    sample = corpus.sample(SENTENCES_TO_FIT_ON, recipe.seed)
     tokens = (token for graph in corpus.training for token in graph.tokens)
-    sample = corpus.sample(_SENTENCES_TO_FIT_ON, recipe.seed)
+    start = None
+    reader: Reader
+    encoder: Encoder | Standardiser
     if recipe.start:
-        path = _STARTS.get(recipe.start, data / recipe.start)
-        network = load_checkpoint(path / BEST)[0] if path.is_dir() else restore(path)
-        if not isinstance(network.reader, Speller):
+        path = find_start(recipe.start, data)
+        start = load_checkpoint(path / BEST)[0] if path.is_dir() else restore(path)
+        if not isinstance(start.reader, Speller):
             raise TupaError(f"{path}: only a model with an encoder of its own can be a start")
         if recipe.encoder:
-            speller, encoder = load_pretrained(recipe.encoder, tokens, network.reader.tokenizer.get_vocab())
-            network = _with_encoder(network, speller, encoder, sample)
-        return _with_labels(network, labels)
+            spare_pieces = start.reader.tokenizer.get_vocab()
+            start = with_encoder(start, *load_pretrained(recipe.encoder, tokens, spare_pieces), sample)
+        reader, encoder = start.reader, start.encoder
+    else:
+        reader, encoder = load_pretrained(recipe.encoder, tokens) if recipe.encoder else _stored(recipe, corpus, sample)
 
-    system = TransitionSystem(labels, *recipe.network.layout())
-    size = NetworkSize(recipe.network.width, recipe.network.child_width, recipe.network.residual)
-    if recipe.encoder:
-        return Network(system, *load_pretrained(recipe.encoder, tokens), size)
+    classifiers = {}
+    for scheme, paths in recipe.training_paths(
+        recipe.scheme or (start.default_scheme if start else SCHEMES[0])
+    ).items():
+        labels = collect_labels(corpus.graphs(paths), recipe.min_label_count)
+        implicit = recipe.implicit and all(
+            teacher.systems[scheme].implicit for teacher in teachers if scheme in teacher.systems
+        )
+        if start:
+            old = start.classifiers.get(scheme, start.classifiers[start.default_scheme])
+            classifiers[scheme] = with_actions(old, labels, implicit)
+        else:
+            shape = recipe.network
+            size = ClassifierSize(shape.width, 2 * shape.width, shape.child_width, shape.residual)
+            classifiers[scheme] = Classifier(TransitionSystem(labels, *shape.layout(), implicit), encoder.width, size)
+    return Network(reader, encoder, classifiers)
+
+
+def _stored(recipe: Recipe, corpus: Corpus, sample: Sequence[Graph]) -> tuple[StoredInput, Standardiser]:
     assert recipe.vectors and corpus.stores
     sentences = [graph.sentence for graph in corpus.training]
     heads, tags = recipe.vectors.heads, collect_tags(sentences if recipe.vectors.tags else ())
     reader = StoredInput(corpus.stores.embedder, heads, tags, corpus.stores.syntax if heads or tags else ())
     standardiser = Standardiser(reader.width)
     standardiser.fit(reader.read([graph.sentence for graph in sample], corpus.stores))
-    return Network(system, reader, standardiser, size)
+    return reader, standardiser
 
 
 def restore(path: Path) -> Network:
-    """Export names each constant after its parameter, so the weights can be read back, as rounded."""
-    model, archive = Model(path), Archive.read(path)
-    if "encoder" not in archive.manifest:
+    """A model file's network, with its weights as they were rounded. Export names each after its parameter."""
+    archive = Archive.read(path)
+    if not archive.manifest.encoder:
         raise TupaError(
             f"{path}: only a model with an encoder, in format 2 or later, can be a start; name its run instead"
         )
     try:
-        encoder = Encoder(EncoderSize(**archive.manifest["encoder"]))
-        network = Network(model.system, model.reader, encoder, NetworkSize(**archive.manifest["network"]))
-        constants: dict[str, NDArray[Any]] = {}
-        for graph in (archive.encoder, archive.table, archive.step):
-            constants |= dequantised(graph)[1]
-        weights = {}
-        for name in network.state_dict():
-            parts = [array for key, array in constants.items() if re.fullmatch(rf"{re.escape(name)}(/\d)?", key)]
-            weights[name] = torch.tensor(np.concatenate(parts, -1), dtype=torch.float32)
-            if isinstance(network.get_submodule(name.rpartition(".")[0]), torch.nn.Linear):
-                weights[name] = weights[name].t()
-        weights["encoder.pieces.weight"] *= torch.tensor(constants.get("piece_scales", np.ones(1, np.float32)))[:, None]
-        weights["flags.weight"] /= network.flag_scales
-        network.load_state_dict(weights)
-    except (LookupError, ValueError, TypeError, RuntimeError):
+        network = Network.from_manifest(archive.manifest, archive.tokenizer)
+        constants = _load_constants(network.encoder, "encoder.", [archive.encoder])
+        with torch.no_grad():
+            if "piece_scales" in constants:
+                network.get_parameter("encoder.pieces.weight").mul_(constants["piece_scales"][:, None])
+            for scheme, classifier in network.classifiers.items():
+                _load_constants(classifier, "", archive.classifiers[scheme])
+                classifier.flags.weight /= classifier.flag_scales
+    except Exception:  # onnx, tokenizers and PyTorch each have errors of their own
         raise TupaError(f"{path}: its weights don't fit its manifest") from None
     return network
 
 
-@torch.no_grad()
-def _with_encoder(old: Network, speller: Speller, encoder: Encoder, sample: Sequence[Graph]) -> Network:
-    """The same classifier, which reads the new vectors through the linear map that best turns them into the old."""
-    new = Network(old.system, speller, encoder, old.size)
-    batches = [[graph.sentence for graph in batch] for batch in by_tokens(sample, 2000)]
-    ours, theirs = (
-        torch.cat([network.encoder(network.reader.read(batch, None)) for batch in batches]).double()
-        for network in (new, old)
-    )
-    products = ours.T @ ours
-    products += _RIDGE * products.diagonal().median() * torch.eye(encoder.width)
-    mapping = torch.linalg.solve(products, ours.T @ theirs).float()  # [new width, old width]
-    weights = new.state_dict()  # shares the new network's memory
-    for name, weight in old.state_dict().items():
-        if not name.startswith("encoder."):
-            weights[name][:] = weight @ mapping.T if name in ("slots.weight", "child.tokens.weight") else weight
-    return new
-
-
-def _with_labels(old: Network, labels: Sequence[Label]) -> Network:
-    """The same network, with untrained weights for the labels that it lacks."""
-    known = old.system.labels
-    system = TransitionSystem(
-        list(dict.fromkeys([*known, *labels])), old.system.slots, old.system.flags, old.system.nodes
-    )
-    new = Network(system, old.reader, old.encoder, old.size)
-    numbers = torch.arange(system.core.action_count)
-    actions = torch.cat(
-        [
-            numbers[:UNLABELLED_ACTIONS],
-            numbers[UNLABELLED_ACTIONS:].view(-1, len(system.labels))[:, : len(known)].flatten(),
-        ]
-    )
-    # New categories come last, and so do their columns within each feature.
-    blocks = torch.arange(system.core.flag_count).split(system.core.flag_widths)
-    flags = torch.cat(
-        [
-            block[actions] if name == "action_counts" else block[:width]
-            for name, block, width in zip(system.flags, blocks, old.system.core.flag_widths, strict=True)
-        ]
-    )
-    places: dict[str, tuple[slice | Tensor, ...]] = {
-        "actions.weight": (actions,),
-        "actions.bias": (actions,),
-        "flags.weight": (slice(None), flags),
-        "child.labels.weight": (slice(len(known)),),
+def _load_constants(module: torch.nn.Module, prefix: str, graphs: Sequence[bytes]) -> dict[str, Tensor]:
+    constants = {
+        name: torch.tensor(array.astype(np.float32))
+        for graph in graphs
+        for name, array in dequantised(graph)[1].items()
     }
-    weights = new.state_dict()  # shares the new network's memory
+    weights = {}
+    for name in module.state_dict():
+        parts = [part for key, part in constants.items() if re.fullmatch(rf"{re.escape(prefix + name)}(/\d)?", key)]
+        is_linear = isinstance(module.get_submodule(name.rpartition(".")[0]), torch.nn.Linear)
+        weights[name] = torch.cat(parts, -1).t() if is_linear else torch.cat(parts, -1)
+    module.load_state_dict(weights)
+    return constants
+
+
+@torch.no_grad()
+def with_encoder(old: Network, reader: Speller, encoder: Encoder, sample: Sequence[Graph]) -> Network:
+    """The same classifiers, which read the new vectors through the linear map that best turns them into the old."""
+    new = Network(reader, encoder, {})
+    batches = [[graph.sentence for graph in batch] for batch in by_tokens(sample, 2000)]
+    mapping = fit_linear_map(*(torch.cat(list(map(network.encode, batches))) for network in (new, old)))
+    classifiers = {}
+    for scheme, classifier in old.classifiers.items():
+        classifiers[scheme] = Classifier(classifier.system, encoder.width, classifier.size)
+        classifiers[scheme].load_state_dict(
+            {
+                name: weight @ mapping.T if name in ("slots.weight", "child.tokens.weight") else weight
+                for name, weight in classifier.state_dict().items()
+            }
+        )
+    return Network(reader, encoder, classifiers)
+
+
+@torch.no_grad()
+def with_actions(old: Classifier, labels: Sequence[Label], implicit: bool) -> Classifier:
+    """A copy with untrained weights for the labels that it lacks, and with or without implicit units."""
+    known = old.system.labels
+    layout = old.system.slots, old.system.flags, old.system.nodes
+    system = TransitionSystem(list(dict.fromkeys([*known, *labels])), *layout, implicit)
+    new = Classifier(system, old.slots.in_features, old.size)
+
+    # The actions that both have are the old one's first. New labels come last within each move.
+    numbers = torch.arange(system.core.action_count)
+    labelled = numbers[UNLABELLED_ACTIONS:].view(-1, len(system.labels))[:, : len(known)]
+    actions = torch.cat([numbers[:UNLABELLED_ACTIONS], labelled.flatten()])[: old.system.core.action_count]
+    # New categories come last too, and so do their columns within each feature.
+    old_flags, new_flags = [], []
+    for name, before, after in zip(system.flags, _flag_columns(old.system), _flag_columns(system), strict=True):
+        new_flags.append(after[actions] if name == "action_counts" else after[: len(before)])
+        old_flags.append(before[: len(new_flags[-1])])
+
+    weights = new.state_dict()  # shares the new classifier's memory
     for name, weight in old.state_dict().items():
-        weights[name][places.get(name, ...)] = weight
+        if name.startswith("actions."):
+            weights[name][actions] = weight[: len(actions)]
+        elif name == "flags.weight":
+            weights[name][:, torch.cat(new_flags)] = weight[:, torch.cat(old_flags)]
+        else:
+            weights[name][: len(weight)] = weight  # only the child module's labels can have grown
     return new
+
+
+def _flag_columns(system: TransitionSystem) -> Sequence[Tensor]:
+    return torch.arange(system.core.flag_count).split(system.core.flag_widths)

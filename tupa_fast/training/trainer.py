@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import itertools
 import random
 import time
 from collections.abc import Iterator, Sequence
@@ -11,44 +10,39 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from tqdm import tqdm
 
 from tupa_fast.batching import by_tokens
 from tupa_fast.embedding.devices import mixed_precision
 from tupa_fast.errors import TupaError
-from tupa_fast.graph import Graph
-from tupa_fast.scoring.metric import Scores
-from tupa_fast.training import checkpoint
-from tupa_fast.training.checkpoint import BEST, FINISHED, LATEST, load_checkpoint, save_checkpoint
-from tupa_fast.training.corpus import Corpus, Example, epochs
-from tupa_fast.training.encoder import Encoder
-from tupa_fast.training.network import Inputs, Network
-from tupa_fast.training.recipe import Recipe, Stage
+from tupa_fast.neural import checkpoint
+from tupa_fast.neural.checkpoint import BEST, FINISHED, LATEST, load_checkpoint, save_checkpoint
+from tupa_fast.neural.network import Network
+from tupa_fast.training.corpus import Corpus
+from tupa_fast.training.dev_scores import BATCH_SIZE, MEASURES
+from tupa_fast.training.examples import Example, epochs, gold_examples, merge_schemes
+from tupa_fast.training.pruning import Pruner
+from tupa_fast.training.recipe import Recipe, Stage, by_scheme
 from tupa_fast.training.schedule import Progress
-from tupa_fast.training.starting import first_network
-from tupa_fast.training.targets import targets
-from tupa_fast.training.teacher import Teacher, advise
-from tupa_fast.vectors.pieces import NO_PIECE, Speller, Windows
+from tupa_fast.training.starting import find_start, first_network
+from tupa_fast.training.teacher import Panel, Teacher
+from tupa_fast.training.updater import Updater, make_optimizer
 
 _SECONDS_BETWEEN_CHECKPOINTS = 300
-_PARSE_BATCH = 2000
 _CALIBRATION_SENTENCES, _CALIBRATION_SENTENCES_WITH_VECTORS = 400, 150
-_OPTIMIZERS: dict[str, dict[str, Any]] = {
-    "adamw": {"betas": (0.9, 0.98), "weight_decay": 0.01},
-    "adam": {"weight_decay": 0.0},
-}
 
 
 @dataclass(frozen=True)
 class EpochReport:
+    """How an epoch went. Stages and epochs count from 1, and the loss is per token."""
+
     stage: int
     epoch: int
     loss: float
     tokens_per_second: float
     dev: dict[str, float]
-    """By the recipe's measure."""
+    """The score of each dev set, by the recipe's measure."""
     is_best: bool
 
 
@@ -67,32 +61,61 @@ class Trainer:
         self.corpus = Corpus(recipe, data)
         panels = (names for stage in recipe.stage for names in stage.teachers_by_path().values())
         teacher_names = dict.fromkeys(name for names in panels for name in names)
-        self.teachers = {name: Teacher(data / name) for name in teacher_names}
+        self.teachers = {name: Teacher(find_start(name, data)) for name in teacher_names}
         fingerprint = self.corpus.fingerprint() + "".join(teacher.digest for teacher in self.teachers.values())
         self.origin = {"recipe": recipe.model_dump(mode="json"), "data": fingerprint}
         self.network, saved = self._reopen() if resume and (run / LATEST).exists() else (self._begin(resume), {})
-        for teacher in self.teachers.values():
-            teacher.check_labels(self.network.system.labels)
+        self._scheme = recipe.scheme or self.network.default_scheme
+        self._check()
         self.network.to(device)
         self.progress = Progress(**saved.get("progress", {}))
-        encoder = set(self.network.encoder.parameters())
-        self.optimizer = torch.optim.AdamW(
-            [
-                {"params": list(self.network.encoder.parameters())},
-                {"params": [weight for weight in self.network.parameters() if weight not in encoder]},
-            ],
-            fused=True,
-            **_OPTIMIZERS[recipe.optimizer],
-        )
+        self.optimizer = make_optimizer(self.network, recipe)
+        self._stage_state = saved.get("stage_state")
         if saved:
             self.optimizer.load_state_dict(saved["optimizer"])
         else:
             checkpoint.start_run(run)
 
+    def train(self, show_progress: bool = False) -> Iterator[EpochReport]:
+        """Train as the caller iterates, with a report after each epoch."""
+        progress = self.progress
+        for number, stage in list(enumerate(self.recipe.stage))[progress.stage :]:
+            examples = self.examples(stage, show_progress)
+            updater = Updater(self.network, self.optimizer, self.recipe, stage, self.corpus.stores)
+            updater.begin(examples, self._stage_state if progress.epoch or progress.batch else None)
+            schedule = epochs(examples, stage, f"{self.recipe.seed} {number}", progress.epoch)
+            while progress.stage == number:
+                loss, speed = self._train_epoch(next(schedule), stage, updater, show_progress)
+                yield self._end_epoch(stage, updater, loss, speed)
+        (self.run / FINISHED).touch()
+
+    def examples(self, stage: Stage, show_progress: bool = False) -> list[Example]:
+        """A stage's examples. The first call has the teachers work through their data, which can take long."""
+        teachers = stage.teachers_by_path()
+
+        def taught(path: str, examples: list[Example]) -> list[Example]:
+            if path not in teachers:
+                return examples
+            members = [self.teachers[name] for name in teachers[path]]
+            folder = self.run / checkpoint.TEACHER_OUTPUTS
+            panel = Panel(members, list(self.network.classifiers), folder, with_vectors=stage.vector_loss > 0)
+            return panel.teach(examples, show_progress)
+
+        examples = merge_schemes(
+            example
+            for scheme, paths in by_scheme(stage.train, self._scheme).items()
+            for path in paths
+            for example in taught(path, gold_examples(self.corpus.parts[path], scheme))
+        )
+        for path in stage.text:
+            examples += taught(path, [Example(sentence, {}) for sentence in self.corpus.texts[path]])
+        return examples
+
     def _reopen(self, name: str = LATEST) -> tuple[Network, dict[str, Any]]:
         network, saved = load_checkpoint(self.run / name)
-        # Reading the saved recipe again gives it the keys that are newer than the run.
-        if Recipe.model_validate(saved["recipe"]).model_dump() != self.recipe.model_dump():
+        # Reading the saved recipe again gives it the keys that are newer than the run. Whether the
+        # network predicts implicit units was settled when it began, so `implicit` cannot differ.
+        if Recipe.model_validate({"implicit": self.recipe.implicit} | saved["recipe"]).model_dump() != self.recipe.model_dump():
             raise TupaError(f"{self.run}: cannot resume, since the recipe has changed")
         if saved["data"] != self.origin["data"]:
             raise TupaError(f"{self.run}: cannot resume, since the data has changed")
@@ -105,44 +128,28 @@ class Trainer:
             raise TupaError(f"{run}: cannot resume without {LATEST}; use --force to start again")
         if start and (self.data / start).resolve() == run.resolve():
             raise TupaError(f"{run} is the recipe's start, and is never overwritten")
-        network = first_network(self.recipe, self.corpus, self.data)
-        for batch in by_tokens(self.corpus.training, _PARSE_BATCH):
-            network.system.trace(batch)  # a broken graph should stop the run now, not hours into it
-        return network
+        return first_network(self.recipe, self.corpus, self.data, list(self.teachers.values()))
 
-    def train(self, show_progress: bool = False) -> Iterator[EpochReport]:
-        """Train as the caller iterates, with a report after each epoch."""
-        progress = self.progress
-        for number, stage in list(enumerate(self.recipe.stage))[progress.stage :]:
-            schedule = epochs(
-                self._examples(stage, show_progress), stage, f"{self.recipe.seed} {number}", progress.epoch
-            )
-            while progress.stage == number:
-                loss, speed = self._train_epoch(next(schedule), stage, show_progress)
-                yield self._end_epoch(stage, loss, speed)
-        (self.run / FINISHED).touch()
-
-    def _examples(self, stage: Stage, show_progress: bool) -> list[Example]:
-        parts, folder = self.corpus.parts, self.run / checkpoint.ADVICE
-        advice = {
-            path: advise([self.teachers[name] for name in names], parts[path], folder, show_progress)
-            for path, names in stage.teachers_by_path().items()
-        }
-        return [
-            example
-            for path in stage.train
-            for example in map(Example, parts[path], advice.get(path, itertools.repeat(None)))
-        ]
+    def _check(self) -> None:
+        """Find now what would otherwise stop the run hours into it."""
+        systems = {scheme: classifier.system for scheme, classifier in self.network.classifiers.items()}
+        if untrained := by_scheme(self.recipe.dev, self._scheme).keys() - systems.keys():
+            raise TupaError(f"the recipe has {min(untrained)} data in dev, but none in train")
+        for teacher in self.teachers.values():
+            teacher.check_student(systems)
+        for scheme, paths in self.recipe.training_paths(self._scheme).items():
+            for batch in by_tokens(self.corpus.graphs(paths), BATCH_SIZE):
+                systems[scheme].trace(batch)
+        for stage in self.recipe.stage:
+            if stage.prune:
+                Pruner(self.network, stage.prune)
 
     def _train_epoch(
-        self, batches: Sequence[Sequence[Example]], stage: Stage, show_progress: bool
+        self, batches: Sequence[Sequence[Example]], stage: Stage, updater: Updater, show_progress: bool
     ) -> tuple[float, float]:
         progress = self.progress
         seed = f"{self.recipe.seed} {progress.stage} {progress.epoch}"
         self.network.train()
-        self.network.set_dropout(stage.dropout)
-        if isinstance(self.network.encoder, Encoder):
-            self.network.encoder.freeze(stage.frozen_layers, pieces=not stage.train_embeddings)
         # Summed on the device, so that a GPU works on one batch while the next is prepared.
         loss, tokens = torch.zeros((), device=self.device, dtype=torch.float64), 0
         started = saved = time.monotonic()
@@ -156,43 +163,25 @@ class Trainer:
             disable=not show_progress,
         ):
             if time.monotonic() - saved > _SECONDS_BETWEEN_CHECKPOINTS:
-                self._save_latest()
+                self._save_latest(updater)
                 saved = time.monotonic()
-            for group, peak in zip(self.optimizer.param_groups, (stage.encoder_rate, stage.head_rate), strict=True):
-                group["lr"] = peak * progress.rate(stage, len(batches))
-            loss += self._step(batch, stage, random.Random(f"{seed} {progress.batch}").getrandbits(32))
-            tokens += sum(len(example.graph.tokens) for example in batch)
+            batch_seed = random.Random(f"{seed} {progress.batch}").getrandbits(32)
+            loss += updater.step(batch, progress.rate(stage, len(batches)), batch_seed)
+            tokens += sum(len(example.sentence.tokens) for example in batch)
             progress.batch += 1
+            if updater.prune(progress.elapsed(stage, len(batches)), progress.batch):
+                progress.best = -1.0  # a larger network's score is no rival to this one's
         return loss.item() / tokens, tokens / (time.monotonic() - started)
 
-    def _step(self, batch: Sequence[Example], stage: Stage, seed: int) -> torch.Tensor:
-        torch.manual_seed(seed)
-        graphs = [example.graph for example in batch]
-        inputs, reader = self._inputs(graphs), self.network.reader
-        if isinstance(inputs, Windows) and isinstance(reader, Speller):
-            positions = inputs.token_positions
-            dropped = positions[np.random.default_rng(seed).random(len(positions)) < stage.word_dropout]
-            inputs.pieces[dropped] = NO_PIECE
-            inputs.pieces[dropped, 0] = reader.spelling.unknown_piece
-
-        trace = self.network.system.trace(graphs)
-        wanted = torch.as_tensor(targets(trace, batch, stage), device=self.device)
-        with mixed_precision(self.device):
-            log_probabilities = self.network.log_probabilities(inputs, trace)
-        loss = -(wanted * log_probabilities.masked_fill(wanted == 0, 0)).sum()
-        (loss / stage.batch_size).backward()
-        if self.recipe.optimizer == "adamw":
-            torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
-        self.optimizer.step()
-        self.optimizer.zero_grad()
-        return loss.detach()
-
-    def _end_epoch(self, stage: Stage, loss: float, speed: float) -> EpochReport:
-        progress = self.progress
+    def _end_epoch(self, stage: Stage, updater: Updater, loss: float, speed: float) -> EpochReport:
+        progress, measure = self.progress, MEASURES[self.recipe.choose_by]
         self.network.eval()
-        measure = self._f1 if self.recipe.choose_by == "f1" else self._accuracy
         with mixed_precision(self.device), torch.no_grad():
-            dev = {name: measure(self.corpus.parts[name]) for name in self.recipe.dev}
+            dev = {
+                path: measure(self.network, scheme, self.corpus.parts[path], self.corpus.stores)
+                for scheme, paths in by_scheme(self.recipe.dev, self._scheme).items()
+                for path in paths
+            }
         place = progress.stage + 1, progress.epoch + 1
         is_best = progress.end_epoch(stage, sum(dev.values()) / len(dev))
         if is_best:
@@ -201,43 +190,26 @@ class Trainer:
             )
         if self.recipe.ensemble > 1:
             save_checkpoint(checkpoint.member_path(self.run, progress.epochs_done), self.network)
-        self._save_latest()
+        self._save_latest(updater)
         checkpoint.drop_members(self.run, progress.best_epoch, self.recipe.ensemble)
         return EpochReport(*place, loss, speed, dev, is_best)
 
-    def _inputs(self, graphs: Sequence[Graph]) -> Inputs:
-        return self.network.reader.read([graph.sentence for graph in graphs], self.corpus.stores)
-
-    def _f1(self, gold: Sequence[Graph]) -> float:
-        scores = Scores()
-        for batch in by_tokens(gold, _PARSE_BATCH):
-            parsed = self.network.parse([graph.sentence for graph in batch], self._inputs(batch))
-            for pair in zip(parsed, batch, strict=True):
-                scores.add(*pair)
-        return scores.labeled.average.f1
-
-    def _accuracy(self, gold: Sequence[Graph]) -> float:
-        """The share of the oracle's actions that the network would choose too."""
-        right = []
-        for batch in by_tokens(gold, _PARSE_BATCH):
-            trace = self.network.system.trace(batch)
-            right.append(
-                self.network.log_probabilities(self._inputs(batch), trace).argmax(1).cpu().numpy() == trace.actions
-            )
-        return float(np.concatenate(right).mean())
-
     def _sample(self) -> dict[str, Any]:
         """Sentences on which export measures the ranges of activations, and their vectors if those are stored."""
-        count = _CALIBRATION_SENTENCES_WITH_VECTORS if self.corpus.stores else _CALIBRATION_SENTENCES
-        chosen = self.corpus.sample(count, self.recipe.seed)
-        sample = {"sample": [(graph.tokens, list(graph.sentence.punctuation)) for graph in chosen]}
-        return sample | ({"sample_vectors": torch.as_tensor(self._inputs(chosen)).half()} if self.corpus.stores else {})
+        stores = self.corpus.stores
+        count = _CALIBRATION_SENTENCES_WITH_VECTORS if stores else _CALIBRATION_SENTENCES
+        chosen = [graph.sentence for graph in self.corpus.sample(count, self.recipe.seed)]
+        sample = {"sample": [(sentence.tokens, list(sentence.punctuation)) for sentence in chosen]}
+        if stores:
+            return sample | {"sample_vectors": torch.as_tensor(self.network.reader.read(chosen, stores)).half()}
+        return sample
 
-    def _save_latest(self) -> None:
+    def _save_latest(self, updater: Updater) -> None:
         save_checkpoint(
             self.run / LATEST,
             self.network,
             **self.origin,
             optimizer=self.optimizer.state_dict(),
             progress=dataclasses.asdict(self.progress),
+            stage_state=updater.state_dict(),
         )

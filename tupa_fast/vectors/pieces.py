@@ -9,7 +9,7 @@ import struct
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -80,6 +80,8 @@ def word_pieces(tokenizer: Tokenizer, token: str) -> list[int]:
 
 
 class Speller:
+    """Turns sentences into word pieces, for a model with an encoder of its own."""
+
     def __init__(self, tokenizer: Tokenizer, spelling: Spelling) -> None:
         tokenizer.no_padding()
         tokenizer.no_truncation()
@@ -118,6 +120,28 @@ class Speller:
         return Windows(
             rows[:, :-1].copy(), rows[:, -1].copy(), np.array(lengths, np.int64), np.array(token_positions, np.int64)
         )
+
+    def definition(self) -> bytes:
+        """The tokeniser, as model files and checkpoints store it."""
+        return str(self.tokenizer.to_str()).encode()
+
+    def manifest_entry(self) -> dict[str, Any]:
+        """Its part of the manifest."""
+        return {"spelling": self.spelling}
+
+    def drop_words(self, windows: Any, share: float, seed: int) -> None:
+        """Word dropout: replace a share of the tokens in what `read` gave by the unknown piece."""
+        positions = windows.token_positions
+        dropped = positions[np.random.default_rng(seed).random(len(positions)) < share]
+        windows.pieces[dropped] = NO_PIECE
+        windows.pieces[dropped, 0] = self.spelling.unknown_piece
+
+    def trial_input(self, tokens: int) -> Windows:
+        """An input for so many tokens that reaches the last piece and the last position."""
+        window = self.spelling.window
+        pieces = np.full((window, self.pieces_per_position), self.tokenizer.get_vocab_size() - 1, np.int32)
+        pieces[: len(self.spelling.markers), 0] = self.spelling.markers
+        return Windows(pieces, np.zeros(window, np.int32), np.array([window]), np.arange(tokens))
 
     def _spell_afresh(self, token: str, is_punctuation: int) -> bytes:
         if self.spelling.recased:

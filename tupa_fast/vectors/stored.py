@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -47,8 +46,20 @@ class StoredInput:
             EmbedderId(**saved["embedder"]), saved["heads"], tuple(map(tuple, saved["tags"])), tuple(saved["syntax"])
         )
 
-    def as_dict(self) -> dict[str, Any]:
-        return dataclasses.asdict(self)
+    def definition(self) -> bytes:
+        """It has no tokeniser to store."""
+        return b""
+
+    def manifest_entry(self) -> dict[str, Any]:
+        """Its part of the manifest."""
+        return {"stored": self}
+
+    def drop_words(self, vectors: Any, share: float, seed: int) -> None:
+        """Stored vectors have no unknown word to stand in for a token, so they stay as they are."""
+
+    def trial_input(self, tokens: int) -> NDArray[np.float32]:
+        """An input for so many tokens."""
+        return np.zeros((tokens, self.width), np.float32)
 
     @property
     def width(self) -> int:

@@ -15,9 +15,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from tupa_fast.exporting.rounding import Rounded, round_rows, round_to_entropy, round_with_feedback
 from tupa_fast.graph import Sentence
-from tupa_fast.training.network import Inputs, Network
-from tupa_fast.training.rounding import Rounded, round_rows, round_to_entropy, round_with_feedback
+from tupa_fast.neural.network import Inputs, Network
 
 # Without VNNI, x86 adds two byte products in 16 bits: 2 * 255 * 63 fits, 2 * 255 * 127 saturates.
 WEIGHT_LIMIT = 63
@@ -43,8 +43,10 @@ def sample_inputs(network: Network, batches: Iterable[tuple[Sequence[Sentence], 
     """A sample of the rows that each linear layer meets while the sentences are parsed."""
     seen: dict[nn.Module, list[Tensor]] = {module: [] for module in network.modules() if isinstance(module, nn.Linear)}
     hooks = [module.register_forward_pre_hook(lambda layer, inputs: seen[layer].append(inputs[0])) for module in seen]
-    for batch in batches:
-        network.parse(*batch)
+    for sentences, inputs in batches:
+        vectors = network.encoder(inputs)
+        for classifier in network.classifiers.values():
+            classifier.parse(sentences, vectors)
     for hook in hooks:
         hook.remove()
     generator = torch.Generator().manual_seed(0)
@@ -72,7 +74,8 @@ def quantise_linear(layer: nn.Linear, sample: Tensor, bits: float | None = None)
     loudness = inputs.abs().amax(0)
     loudness = loudness.clamp(min=float(loudness.mean()) / 4 + 1e-8)
     gain = weight.abs().amax(0).clamp(min=1e-8)
-    channels = min((gain ** (1 - balance) / loudness**balance for balance in _BALANCES), key=error)
+    candidates = (gain ** (1 - balance) / loudness**balance for balance in _BALANCES)
+    channels = min((scales / scales.median() for scales in candidates), key=error)
     clipping = min(_CLIPPINGS, key=functools.partial(error, channels))
 
     input_scale, input_zero, rounded = _round_inputs(inputs * channels, clipping)

@@ -2,48 +2,46 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import dataclasses
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from tupa_fast.neural.activation import Nonlinearity
+from tupa_fast.runtime.manifest import EncoderSize
 from tupa_fast.vectors.pieces import NO_PIECE, SHAPES, Windows
 
 # Matrix libraries build a kernel for each new shape, so row counts are rounded up to this.
 ROW_MULTIPLE = 32
 
 
-@dataclass(frozen=True)
-class EncoderSize:
-    vocabulary: int
-    pieces_per_position: int
-    positions: int
-    width: int
-    inner_width: int
-    heads: int
-    layers: int
-    norm_epsilon: float
-
-
 class Layer(nn.Module):
-    def __init__(self, size: EncoderSize) -> None:
+    """Self-attention and a feed-forward block, each followed by a residual sum and LayerNorm."""
+
+    def __init__(self, size: EncoderSize, heads: int, neurons: int) -> None:
         super().__init__()
-        self.heads = size.heads
-        self.query_key_value = nn.Linear(size.width, 3 * size.width)
-        self.mix = nn.Linear(size.width, size.width)
+        self.head_width = size.head_width
+        self.query_key_value = nn.Linear(size.width, 3 * heads * size.head_width)
+        self.mix = nn.Linear(heads * size.head_width, size.width)
         self.attention_norm = nn.LayerNorm(size.width, size.norm_epsilon)
-        self.expand = nn.Linear(size.width, size.inner_width)
-        self.contract = nn.Linear(size.inner_width, size.width)
+        self.expand = nn.Linear(size.width, neurons)
+        self.activation = Nonlinearity(size.activation)
+        self.contract = nn.Linear(neurons, size.width)
         self.output_norm = nn.LayerNorm(size.width, size.norm_epsilon)
         self.dropout = nn.Dropout(0.0)
+
+    @property
+    def heads(self) -> int:
+        """How many attention heads it has."""
+        return self.mix.in_features // self.head_width
 
     def forward(self, states: Tensor, grid: Grid) -> Tensor:
         """[positions, width] -> [positions, width]"""
         attended = grid.attend(self.query_key_value(states), self.heads)
         states = self.attention_norm(states + self.dropout(self.mix(attended)))
-        output: Tensor = self.output_norm(states + self.dropout(self.contract(functional.gelu(self.expand(states)))))
+        output: Tensor = self.output_norm(states + self.dropout(self.contract(self.activation(self.expand(states)))))
         return output
 
 
@@ -59,29 +57,47 @@ class Grid:
         self.cell_of_row = functional.pad(cells, (0, rows - len(cells)))
 
     def attend(self, query_key_value: Tensor, heads: int) -> Tensor:
-        """[positions, 3 * width] -> [positions, width]"""
+        """[positions, 3 * heads * head width] -> [positions, heads * head width]"""
         cells = query_key_value.index_select(0, self.row_of_cell).view(*self.filled.shape, 3, heads, -1)
         # At sentence lengths, PyTorch's fused attention has a slower backward pass on the CPU.
         with torch.autocast(cells.device.type, enabled=False):
             by_head = cells.permute(2, 0, 3, 1, 4).to(torch.float32, memory_format=torch.contiguous_format)
-            query, key, value = by_head.unbind()  # each [windows, heads, longest, width / heads]
+            query, key, value = by_head.unbind()  # each [windows, heads, longest, head width]
             weights = torch.add(self.mask, query @ key.mT, alpha=query.shape[-1] ** -0.5).softmax(-1)
             attended = (weights @ value).transpose(1, 2).to(cells.dtype, memory_format=torch.contiguous_format)
         return attended.reshape(self.filled.numel(), -1).index_select(0, self.cell_of_row)
 
 
 class Encoder(nn.Module):
+    """Embeddings of pieces, shapes and positions, under a stack of layers."""
+
     def __init__(self, size: EncoderSize) -> None:
         super().__init__()
-        self.size = size
-        self.width = size.width
+        self._first_size = size
         self.pieces = nn.Embedding(size.vocabulary, size.width)
         self.piece_gates = nn.Parameter(torch.ones(size.pieces_per_position, size.width))
         self.shapes = nn.Embedding.from_pretrained(torch.zeros(SHAPES, size.width), freeze=False)
         self.positions = nn.Embedding(size.positions, size.width)
         self.input_norm = nn.LayerNorm(size.width, size.norm_epsilon)
         self.dropout = nn.Dropout(0.0)
-        self.layers = nn.ModuleList(Layer(size) for _ in range(size.layers))
+        self.stack = [Layer(size, *shape) for shape in zip(size.heads, size.neurons, strict=True)]
+        self.layers = nn.ModuleList(self.stack)  # the same layers, without their type
+
+    @property
+    def width(self) -> int:
+        """The size of the vectors that it gives."""
+        return self.piece_gates.shape[1]
+
+    @property
+    def size(self) -> EncoderSize:
+        """Its present shape, which pruning changes."""
+        return dataclasses.replace(
+            self._first_size,
+            width=self.width,
+            heads=tuple(layer.heads for layer in self.stack),
+            neurons=tuple(layer.expand.out_features for layer in self.stack),
+            activation=self.stack[0].activation.name,
+        )
 
     def freeze(self, layers: int, pieces: bool) -> None:
         """Freezing the lowest layers freezes all below them too, so that the backward pass ends there."""

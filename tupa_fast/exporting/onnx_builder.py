@@ -11,7 +11,8 @@ import torch
 from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 
-from tupa_fast.training.quantise import quantise_linear
+from tupa_fast.exporting.quantise import QuantisedLinear, quantise_linear
+from tupa_fast.neural.activation import Nonlinearity
 
 FUSED = "com.microsoft"
 
@@ -32,6 +33,7 @@ class Builder:
         self._constants: list[TensorProto] = []
 
     def input(self, name: str, element: int, shape: Sequence[int | str]) -> str:
+        """Declare an input of the graph."""
         self._inputs.append(helper.make_tensor_value_info(name, element, shape))
         return name
 
@@ -43,6 +45,7 @@ class Builder:
         return output
 
     def constant(self, value: Any, name: str | None = None) -> str:
+        """Add a tensor to the graph, and give its name."""
         if isinstance(value, Tensor):
             name, value = name or self._names.get(value), value.detach().numpy()
         name = name or f"constant_{len(self._constants)}"
@@ -62,6 +65,7 @@ class Builder:
     def float_linear(
         self, layer: nn.Linear, value: str, parts: int = 1, input_scales: Tensor | float = 1.0
     ) -> list[str]:
+        """As `linear`, but in float32."""
         weights = (layer.weight * input_scales).T.numpy()
         bias = (torch.zeros(layer.out_features) if layer.bias is None else layer.bias.detach()).numpy()
         return [
@@ -74,8 +78,27 @@ class Builder:
         if self.samples is None:
             return self.float_linear(layer, value, parts)
         product = quantise_linear(layer, self.samples[layer], self.bits)
+        return self._product(layer, product, self.node("Mul", value, product.channel_scales), parts)
+
+    def feed_forward(self, expand: nn.Linear, activation: Nonlinearity, contract: nn.Linear, value: str) -> str:
+        """Two layers with an activation between them."""
+        if self.samples is None or activation.name != "relu":
+            return self.linear(contract, self.activate(activation, *self.linear(expand, value)))[0]
+        # Scaling commutes with ReLU, so the first layer can do the second's at no cost. ONNX Runtime
+        # then drops the ReLU, since rounding to unsigned bytes does its work.
+        first, second = (quantise_linear(layer, self.samples[layer], self.bits) for layer in (expand, contract))
+        scales = second.channel_scales
+        first = first._replace(weight_scales=first.weight_scales * scales, bias=first.bias * scales)
+        expanded = self._product(expand, first, self.node("Mul", value, first.channel_scales))
+        return self._product(contract, second, self.activate(activation, *expanded))[0]
+
+    def activate(self, activation: Nonlinearity, value: str) -> str:
+        """Apply GELU or ReLU."""
+        return self.node(activation.name.capitalize(), value)
+
+    def _product(self, layer: nn.Linear, product: QuantisedLinear, scaled: str, parts: int = 1) -> list[str]:
         scale, zero = np.float32(product.input_scale), np.uint8(product.input_zero)
-        value = self.node("QuantizeLinear", self.node("Mul", value, product.channel_scales), scale, zero)
+        value = self.node("QuantizeLinear", scaled, scale, zero)
         return [
             self.node("MatMulIntegerToFloat", value, weights, scale, scales, zero, "", bias, domain=FUSED)
             for (weights, bias), scales in zip(
@@ -86,9 +109,11 @@ class Builder:
         ]
 
     def add(self, *terms: str) -> str:
+        """The sum of the terms."""
         return functools.reduce(functools.partial(self.node, "Add"), terms)
 
     def norm(self, layer: nn.LayerNorm, *terms: str) -> str:
+        """LayerNorm of the sum of the terms."""
         return self.node("LayerNormalization", self.add(*terms), layer.weight, layer.bias, epsilon=layer.eps)
 
     def concatenate(self, values: Sequence[str]) -> str:
@@ -104,6 +129,7 @@ class Builder:
         return outputs
 
     def finish(self, *outputs: str) -> bytes:
+        """The serialised model, with these outputs."""
         results = [helper.make_tensor_value_info(output, TensorProto.FLOAT, None) for output in outputs]
         graph = helper.make_graph(self._nodes, "tupa-fast", self._inputs, results, self._constants)
         opsets = [helper.make_opsetid("", 23), helper.make_opsetid(FUSED, 1)]

@@ -2,36 +2,32 @@
 
 from __future__ import annotations
 
-import dataclasses
 import pickle
 from pathlib import Path
 from typing import Any
 
 import torch
-from tokenizers import Tokenizer
 
 from tupa_fast.errors import TupaError
 from tupa_fast.files import replacing
-from tupa_fast.training.encoder import Encoder, EncoderSize
-from tupa_fast.training.network import Network, NetworkSize, Standardiser
-from tupa_fast.transitions import TransitionSystem
-from tupa_fast.vectors.pieces import Speller, Spelling
-from tupa_fast.vectors.stored import StoredInput
+from tupa_fast.neural.network import Network
+from tupa_fast.runtime.manifest import FORMAT_VERSION, SCHEMES, Manifest
 
-FORMAT_VERSION = 3
 LATEST = "latest.pt"  # with the optimiser's state, to resume from
 BEST = "best.pt"  # on dev, to export
 FINISHED = "finished"  # an empty file, made when training ends
-ADVICE = "advice"  # a folder of teachers' scores
+TEACHER_OUTPUTS = "teachers"  # a folder, which is only a cache
 
 
 def start_run(run: Path) -> None:
+    """Make the folder, and clear it of an earlier run's checkpoints."""
     run.mkdir(parents=True, exist_ok=True)
     for path in (run / FINISHED, run / LATEST, run / BEST, *_members(run).values()):
         path.unlink(missing_ok=True)
 
 
 def member_path(run: Path, epoch: int) -> Path:
+    """Where an epoch is kept that may join the ensemble."""
     return run / f"epoch-{epoch}.pt"
 
 
@@ -55,25 +51,17 @@ def _members(run: Path) -> dict[int, Path]:
     return {int(number): path for number, path in numbered.items() if number.isdecimal()}
 
 
-def describe(network: Network) -> dict[str, Any]:
-    """The sizes and inputs of a network, as checkpoints and model files both record them."""
-    size = {"network": dataclasses.asdict(network.size)}
-    if isinstance(network.reader, StoredInput):
-        return size | {"stored": network.reader.as_dict()}
-    assert isinstance(network.encoder, Encoder)
-    return size | {
-        "spelling": dataclasses.asdict(network.reader.spelling),
-        "encoder": dataclasses.asdict(network.encoder.size),
-    }
-
-
 def save_checkpoint(path: Path, network: Network, **rest: Any) -> None:
-    contents = {"version": FORMAT_VERSION, "system": network.system.as_dict(), "weights": network.state_dict()}
-    if isinstance(network.reader, Speller):
-        contents["tokenizer"] = network.reader.tokenizer.to_str()
+    """Write the network, and with it any other tensors and plain data."""
+    contents = {
+        "version": FORMAT_VERSION,
+        "manifest": network.manifest().as_dict(),
+        "tokenizer": network.reader.definition().decode(),
+        "weights": network.state_dict(),
+    }
     with replacing(path, sync=True) as file:
         try:
-            torch.save(contents | describe(network) | rest, file)
+            torch.save(contents | rest, file)
         except RuntimeError as error:  # PyTorch's own complaint on closing hides a failed write
             raise error.__context__ or error from None
 
@@ -85,22 +73,24 @@ def load_checkpoint(path: Path) -> tuple[Network, dict[str, Any]]:
             contents = torch.load(file, map_location="cpu", weights_only=True)
             if contents["version"] not in range(1, FORMAT_VERSION + 1):
                 raise TupaError(f"{path}: checkpoint format {contents['version']} needs a newer tupa-fast")
-            if contents["version"] == 1:
-                _upgrade_from_1(contents)
-            system, size = TransitionSystem(**contents["system"]), NetworkSize(**contents["network"])
-            if "stored" in contents:
-                stored = StoredInput.from_dict(contents["stored"])
-                network = Network(system, stored, Standardiser(stored.width), size)
-            else:
-                speller = Speller(Tokenizer.from_str(contents["tokenizer"]), Spelling(**contents["spelling"]))
-                network = Network(system, speller, Encoder(EncoderSize(**contents["encoder"])), size)
+            if contents["version"] < 4:
+                _upgrade(contents)
+            network = Network.from_manifest(Manifest.from_dict(contents["manifest"]), contents["tokenizer"].encode())
             network.load_state_dict(contents.pop("weights"))
         except (RuntimeError, OSError, EOFError, LookupError, TypeError, pickle.UnpicklingError):
             raise TupaError(f"{path}: not a tupa-fast checkpoint, or a damaged or cut-off one") from None
     return network, contents
 
 
-def _upgrade_from_1(contents: dict[str, Any]) -> None:
-    contents["network"] = {"width": contents.pop("width")}
-    if "progress" in contents:
-        contents["progress"]["best"] = contents["progress"].pop("best_f1")
+def _upgrade(contents: dict[str, Any]) -> None:
+    """Up to version 3, the manifest's keys lay among the checkpoint's, and there was one classifier."""
+    if contents["version"] == 1:
+        contents["network"] = {"width": contents.pop("width")}
+        if "progress" in contents:
+            contents["progress"]["best"] = contents["progress"].pop("best_f1")
+    weights = contents["weights"]
+    contents["manifest"] = contents | contents["system"] | {"vector_width": weights["slots.weight"].shape[1]}
+    contents["weights"] = {
+        name if name.startswith("encoder.") else f"{SCHEMES[0]}.{name}": weight for name, weight in weights.items()
+    }
+    contents.setdefault("tokenizer", "")

@@ -1,0 +1,111 @@
+"""Learning from teachers' graphs, scores and vectors."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+import torch
+from support import shape
+
+from tupa_fast import Parser
+from tupa_fast.exporting.export import export
+from tupa_fast.neural.checkpoint import BEST, load_checkpoint
+from tupa_fast.runtime.model import BUNDLED_MODEL
+from tupa_fast.training.examples import Example, gold_examples
+from tupa_fast.training.losses import VectorLoss, targets
+from tupa_fast.training.recipe import Stage, read_recipe
+from tupa_fast.training.teacher import Panel, Teacher
+from tupa_fast.training.trainer import Trainer
+
+
+@pytest.fixture
+def teacher(tiny_run, tmp_path):
+    export(tiny_run, tmp_path / "teacher")
+    return tmp_path / "teacher"
+
+
+def by_id(examples):
+    return sorted(examples, key=lambda example: example.sentence.id)
+
+
+def test_teachers_scores_are_mixed_into_the_targets(teacher, tiny_graphs, tmp_path):
+    teachers = [Teacher(teacher), Teacher(teacher)]
+    system = teachers[0].systems["v1"]
+    mislabelled = dataclasses.replace(
+        tiny_graphs[0], labels=[("S",) if label == ("P",) else label for label in tiny_graphs[0].labels]
+    )
+    graphs = [mislabelled, *tiny_graphs[1:]]
+    examples = by_id(Panel(teachers, ["v1"], tmp_path / "cache", False).teach(gold_examples(graphs, "v1")))
+    trace = system.trace(graphs)
+    shares = targets(trace, [example.annotations["v1"] for example in examples], Stage(train=["gold"], epochs=1))
+    np.testing.assert_allclose(shares.sum(1), 1, atol=1e-2)
+    assert not shares[~trace.allowed()].any()
+    # The teacher overrules the one wrong label.
+    assert shares.argmax(1).tolist() == system.trace(tiny_graphs).actions.tolist() != trace.actions.tolist()
+
+
+def test_a_teacher_parses_raw_text_once_and_gives_its_vectors(teacher, tiny_graphs, tmp_path, monkeypatch):
+    teachers, raw = [Teacher(teacher)], [Example(graph.sentence, {}) for graph in tiny_graphs]
+    Panel(teachers, ["v1", "v2"], tmp_path / "cache", True).teach(raw)
+    vectors = [teachers[0].encode([graph.sentence]) for graph in tiny_graphs]
+    monkeypatch.delattr(Teacher, "encode")
+    examples = by_id(Panel(teachers, ["v1", "v2"], tmp_path / "cache", True).teach(raw))
+    for example, graph, expected in zip(examples, tiny_graphs, vectors, strict=True):
+        assert list(example.annotations) == ["v1"] and shape(example.annotations["v1"].graph) == shape(graph)
+        np.testing.assert_allclose(example.teacher_vectors, expected, atol=1e-2)
+
+
+def test_the_vector_loss_is_near_zero_only_where_a_linear_map_fits(tiny_graphs):
+    torch.manual_seed(0)
+    student, loss = torch.randn(500, 6) + 3, VectorLoss(6, 4)
+    teacher = (100 * student @ torch.randn(6, 4) + 7).numpy().astype(np.float16)
+    loss.fit(student, teacher)
+    sentence = tiny_graphs[0].sentence
+    batch = [Example(sentence, {}), Example(sentence, {}, teacher[5:10])]
+    assert loss(student[:10], batch) < 0.1 and loss(student[10:20], batch) > 2
+
+
+def test_a_student_learns_from_raw_text_what_its_gold_lacks(cli, teacher, tiny, tiny_run, tiny_graphs, tmp_path):
+    (tmp_path / "text.txt").write_text("".join(f"{graph.text}\n" for graph in tiny_graphs) * 30)
+    forgetful = load_checkpoint(tiny_run / BEST)[1] | {"weights": load_checkpoint(tiny_run / BEST)[0].state_dict()}
+    forgetful["weights"]["v1.actions.weight"].zero_()
+    (tmp_path / "start").mkdir()
+    torch.save(forgetful, tmp_path / "start" / BEST)
+    (tmp_path / "recipe.toml").write_text(f"""
+        start = "start"
+        dev = ['{tiny / "gold"}']
+        [[stage]]
+        train = ['{tiny / "gold/0.xml"}']
+        text = ["text.txt"]
+        teachers = ["teacher"]
+        vector_loss = 1.0
+        epochs = 4
+        batch_size = 60
+        head_rate = 1e-2
+    """)
+    assert cli("train", "recipe.toml", "-o", "run").status == cli("export", "run", "-o", "student").status == 0
+    parses = Parser("student").parse_many(graph.sentence for graph in tiny_graphs)
+    assert list(map(shape, parses)) == list(map(shape, tiny_graphs))
+
+
+def test_a_student_learns_from_a_teacher(cli, teacher, tiny, tiny_run, write_recipe, tmp_path):
+    recipe = write_recipe(tmp_path / "recipe.toml", altered=0.1)
+    recipe.write_text(f"{recipe.read_text()}teachers = ['{teacher}']\nteacher_share = 1.0\n")
+    assert "gold 100.0" in cli("train", recipe, "--data", tiny, "-o", "run").err
+    assert len(list(tmp_path.glob("run/teachers/*"))) == 1
+
+    export(tiny_run, teacher, quantised=False)
+    assert "data has changed" in cli("train", recipe, "--data", tiny, "-o", "run", "--resume").refusal()
+    teacher.write_bytes(BUNDLED_MODEL.read_bytes())
+    assert "the same labels" in cli("train", recipe, "--data", tiny, "-o", "other").refusal()
+
+
+def test_teachers_can_score_only_some_of_the_data(teacher, tiny, tiny_graphs, write_recipe, tmp_path):
+    recipe = write_recipe(tmp_path / "recipe.toml")
+    text = recipe.read_text().replace('train = ["gold"', 'train = ["gold/0.xml", "gold"')
+    recipe.write_text(f"{text}[stage.teachers]\n'gold/0.xml' = ['{teacher}']\n")
+    trainer = Trainer(read_recipe(recipe), tiny, tmp_path / "run", torch.device("cpu"))
+    first, *others = (example.annotations["v1"].soft_targets for example in trainer.examples(trainer.recipe.stage[0]))
+    actions = trainer.network.classifiers["v1"].system.trace(tiny_graphs[:1]).actions
+    assert first["actions"][:, 0].tolist() == actions.tolist()
+    assert others and all(soft_targets is None for soft_targets in others)
