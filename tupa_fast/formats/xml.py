@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from typing import NoReturn
+from xml.etree import ElementTree
 from xml.parsers import expat
 
 from tupa_fast._xml_reader import Reader
@@ -10,7 +11,7 @@ from tupa_fast._xml_writer import escape, write_xml
 from tupa_fast.errors import TupaError
 from tupa_fast.graph import Graph, Sentence
 
-__all__ = ["parse_xml", "read_graph", "read_sentence", "write_xml"]
+__all__ = ["moved_token_remark", "parse_xml", "read_graph", "read_sentence", "write_xml"]
 
 
 def parse_xml(document: str | bytes) -> Reader:
@@ -27,8 +28,7 @@ def plain_xml(document: str | bytes) -> bytes:
     parts = []
 
     def start(tag: str, attributes: dict[str, str]) -> None:
-        pairs = "".join(f' {name}="{escape(value)}"' for name, value in attributes.items())
-        parts.append(f"<{tag}{pairs}>")
+        parts.append(f"<{tag}{_written(attributes)}>")
 
     def refuse_doctype(*_: object) -> NoReturn:
         raise TupaError("UCCA XML has no DOCTYPE, and entities are never expanded")
@@ -60,3 +60,18 @@ def read_graph(reader: Reader) -> Graph:
     sentence = read_sentence(reader)
     edges, unit_kinds, labels, unit_ids, remarks = reader.graph()
     return Graph(sentence, edges, unit_kinds, labels, unit_ids, remarks or None)
+
+
+def moved_token_remark(token: str, position: int, old_paragraph: int | None, old_remark: str | None) -> str:
+    """The remark of a token that has moved to `position` in paragraph 1. As in ucca, it names the old paragraph."""
+    elements: dict[str, dict[str, str]] = {"attributes": {}}
+    if old_remark:
+        elements |= {element.tag: element.attrib for element in ElementTree.fromstring(f"<node>{old_remark}</node>")}
+    elements["attributes"] |= {"text": token, "paragraph": "1", "paragraph_position": str(position)}
+    if old_paragraph is not None:
+        elements.setdefault("extra", {}).setdefault("orig_paragraph", str(old_paragraph))
+    return "".join(f"      <{tag}{_written(attributes)} />\n" for tag, attributes in elements.items())
+
+
+def _written(attributes: dict[str, str]) -> str:
+    return "".join(f' {name}="{escape(value)}"' for name, value in attributes.items())
