@@ -12,20 +12,22 @@ MODULES = {
     "scoring/metric": "tupa_fast._metric",
     "formats/mrp_reader": "tupa_fast._mrp_reader",
     "formats/mrp_writer": "tupa_fast._mrp_writer",
+    "formats/tree": "tupa_fast._tree",
     "formats/xml_reader": "tupa_fast._xml_reader",
     "formats/xml_writer": "tupa_fast._xml_writer",
 }
+# tests/oldest installs and tests each minimum, here and in pyproject.toml.
 REQUIREMENTS = [
     "h5py>=3.10",
     "numpy>=1.26",
     "regex>=2024.4.16",
     "sentencex>=1.0.32,<2",
-    "tokenizers>=0.20,<0.24",  # later releases change the loading API
+    "tokenizers>=0.22,<0.24",  # later releases change the loading API
     "tqdm>=4.66",
 ]
 # An extra can only add packages, and ONNX Runtime's two builds overwrite each other's files.
-CUDA = ["onnxruntime-gpu[cuda,cudnn]>=1.23", "onnx>=1.18"]
-CPU = ["onnxruntime>=1.23"]
+CUDA = ["onnxruntime-gpu[cuda,cudnn]>=1.24.1", "onnx>=1.18"]
+CPU = ["onnxruntime>=1.24.1"]
 
 setup(
     install_requires=REQUIREMENTS + (CUDA if os.environ.get("TUPA_FAST_CUDA") == "1" else CPU),

@@ -54,7 +54,12 @@ def graph_of(brackets, name="1"):
                 words_below[unit].append(token)
     for parent, words, label in remotes:
         edges.append(
-            (parent, next(unit for unit, below in words_below.items() if unit and below == words), label, REMOTE)
+            (
+                parent,
+                next(unit for unit, below in words_below.items() if unit and (below or ["∅"]) == words),
+                label,
+                REMOTE,
+            )
         )
     root = len(tokens)
     rows = [(root + parent, ~child if child < 0 else root + child, *rest) for parent, child, *rest in edges]

@@ -10,6 +10,9 @@ from typing import TYPE_CHECKING, Any, Final, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from tupa_fast._tree import is_tree
+from tupa_fast.errors import TupaError
+
 if TYPE_CHECKING:
     from tupa_fast.units import Edge, Unit
 
@@ -17,7 +20,7 @@ Label = tuple[str, ...]
 """An edge's categories, in order. Nearly always there is one."""
 
 Remarks = Mapping[str | int, str]
-"""What an XML file said of a node (by ID) or an edge (by number) beyond the graph itself, as lines of XML."""
+"""The extra XML that a file had for a node (by ID) or an edge (by row), kept so that it can be written back."""
 
 TERMINAL: Final[Label] = ("Terminal",)
 
@@ -58,7 +61,7 @@ class Sentence:
     """Its first token's row in the vector stores, once it has been looked up."""
 
     def part(self, start: int, end: int) -> Sentence:
-        """Some of the tokens, with what a model reads of them."""
+        """The tokens from `start` up to `end`, with only the fields that a model reads."""
         return Sentence(
             self.id,
             self.tokens[start:end],
@@ -110,11 +113,18 @@ class Graph:
         array = np.array(rows, np.int32).reshape(-1, 4)
         return cls(sentence, array, bytes(unit_kinds), tuple(labels), unit_ids, remarks)
 
+    def check_tree(self) -> None:
+        """Raise `NotATreeError` if a node has two primary parents, the root has one, or primary edges loop."""
+        if not is_tree(self):
+            raise NotATreeError(self)
+
     def labelled_edges(self) -> list[tuple[int, int, Label, int]]:
+        """The parent, child, label and kind of each edge."""
         labels = self.labels
         return [(parent, child, labels[label], kind) for parent, child, label, kind in self.edges.tolist()]
 
     def unit_numbers(self) -> Sequence[int]:
+        """The number in each unit's XML ID."""
         return self.unit_ids or range(1, len(self.unit_kinds) + 1)
 
     def node_ids(self) -> list[str]:
@@ -124,14 +134,17 @@ class Graph:
 
     @property
     def id(self) -> str:
+        """The name of the sentence or passage, by which graphs are paired and their files named."""
         return self.sentence.id
 
     @property
     def tokens(self) -> Sequence[str]:
+        """The words and punctuation marks, in order."""
         return self.sentence.tokens
 
     @property
     def text(self) -> str:
+        """The source text, or else the tokens joined by spaces."""
         return self.sentence.anchored()[0]
 
     @functools.cached_property
@@ -151,6 +164,7 @@ class Graph:
 
     @property
     def root(self) -> Unit:
+        """The unit above all others."""
         return self.units[0]
 
     @property
@@ -160,6 +174,7 @@ class Graph:
 
     @property
     def remote_edges(self) -> list[Edge]:
+        """The edges that give a unit a further parent."""
         return [edge for unit in self.units for edge in unit.edges if edge.remote]
 
     def to_xml(self) -> str:
@@ -175,6 +190,7 @@ class Graph:
         return write_mrp(self)
 
     def to_brackets(self) -> str:
+        """One line of labelled brackets, for people to read."""
         from tupa_fast.formats.brackets import write_brackets
 
         return write_brackets(self)
@@ -203,3 +219,14 @@ class Graph:
     def __reduce__(self) -> tuple[Any, ...]:
         # Leaves out the cached units, whose depth could overflow pickle's stack.
         return Graph, (self.sentence, self.edges, self.unit_kinds, self.labels, self.unit_ids, self.remarks)
+
+
+class NotATreeError(TupaError):
+    """A graph's primary edges are not a tree. `broken_rules(error.graph)` says why."""
+
+    def __init__(self, graph: Graph) -> None:
+        super().__init__(graph)
+        self.graph = graph
+
+    def __str__(self) -> str:
+        return f"graph {self.graph.id}: its primary edges are not a tree; `validate` says why"

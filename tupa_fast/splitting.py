@@ -24,6 +24,7 @@ def split_graph(graph: Graph) -> list[Graph]:
     cuts = sentence_cuts(graph)
     if not cuts:
         return [dataclasses.replace(graph, sentence=dataclasses.replace(graph.sentence, id=f"{graph.id}000"))]
+    graph.check_tree()
     passage = _Passage(graph)
     spans = itertools.pairwise([0, *cuts, len(graph.tokens)])
     return [passage.part(f"{graph.id}{number:03}", start, end) for number, (start, end) in enumerate(spans)]

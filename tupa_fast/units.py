@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from tupa_fast.errors import TupaError
 from tupa_fast.graph import IMPLICIT, LINK, LINKAGE, PUNCTUATION, REMOTE, Graph, Label
 
 _STOPS_AND_COMMAS = ".,;:!?…"
@@ -13,6 +12,8 @@ _STOPS_AND_COMMAS = ".,;:!?…"
 
 @dataclass(frozen=True, slots=True)
 class Edge:
+    """A primary or remote edge from one unit to another."""
+
     parent: Unit
     child: Unit
     categories: Label
@@ -20,32 +21,36 @@ class Edge:
 
     @property
     def category(self) -> str:
+        """The first of the edge's categories, such as "A"."""
         return self.categories[0]
 
 
 @dataclass(eq=False, repr=False, slots=True)
 class Unit:
+    """A node of a graph, such as a scene, a participant or a single word's unit."""
+
     graph: Graph
     id: str
-    """As in the XML, such as "1.4"."""
+    """The unit's ID in XML, such as "1.4"."""
     is_implicit: bool
     is_punctuation: bool
     parent: Unit | None = None
-    """By the primary edge."""
+    """The unit that the primary edge comes from."""
     categories: Label = ()
-    """Of the primary edge that leads here. The root has none."""
+    """The categories of the primary edge that leads here. The root has none."""
     edges: list[Edge] = field(default_factory=list)
-    """To other units, primary and remote, in reading order."""
+    """The edges to other units, primary and remote, in reading order."""
     own_positions: list[int] = field(default_factory=list)
-    """Of the tokens that this unit holds directly."""
+    """The positions of the tokens that this unit holds directly."""
 
     @property
     def category(self) -> str | None:
+        """The first of `categories`, or None for the root."""
         return self.categories[0] if self.categories else None
 
     @property
     def children(self) -> list[Unit]:
-        """By primary edges."""
+        """The units that this one's primary edges lead to."""
         return [edge.child for edge in self.edges if not edge.remote]
 
     def find(self, *categories: str) -> list[Unit]:
@@ -64,15 +69,17 @@ class Unit:
 
     @property
     def positions(self) -> list[int]:
-        """Of the tokens below, by primary edges, as indices into `graph.tokens`."""
+        """The indices in `graph.tokens` of the tokens that this unit covers by primary edges."""
         return sorted(position for unit in self.walk() for position in unit.own_positions)
 
     @property
     def tokens(self) -> list[str]:
+        """The tokens that this unit covers, punctuation included."""
         return [self.graph.tokens[position] for position in self.positions]
 
     @property
     def offsets(self) -> list[tuple[int, int]]:
+        """The start and end of each of those tokens, as in `graph.offsets`."""
         return [self.graph.offsets[position] for position in self.positions]
 
     @property
@@ -101,6 +108,7 @@ class Unit:
 
     @property
     def is_scene(self) -> bool:
+        """Whether the unit has a main relation."""
         return self.main_relation is not None
 
     @property
@@ -110,6 +118,7 @@ class Unit:
 
     @property
     def participants(self) -> list[Unit]:
+        """The A children, remote and implicit ones included."""
         return self.find("A")
 
     @property
@@ -131,24 +140,20 @@ class Unit:
 
 def make_units(graph: Graph) -> list[Unit]:
     """The units in reading order, root first. Loose ones, which TUPA can produce, follow the root's."""
+    graph.check_tree()
     length = len(graph.tokens)
     units = [
         Unit(graph, f"1.{number}", kind == IMPLICIT, kind == PUNCTUATION)
         for number, kind in zip(graph.unit_numbers(), graph.unit_kinds, strict=True)
     ]
-    not_a_tree = TupaError(f"graph {graph.id}: its primary edges are not a tree; `validate` says why")
-    attached = {length}
     for parent_number, child_number, label, kind in graph.labelled_edges():
         if kind == LINKAGE:
             continue
-        if kind != REMOTE and child_number in attached:
-            raise not_a_tree
         parent = units[parent_number - length]
         if child_number >= length:
             parent.edges.append(Edge(parent, units[child_number - length], label, kind == REMOTE))
         if kind == REMOTE:
             continue
-        attached.add(child_number)
         if child_number < length:
             parent.own_positions.append(child_number)
         else:
@@ -158,8 +163,6 @@ def make_units(graph: Graph) -> list[Unit]:
     units = [unit for unit, kind in zip(units, graph.unit_kinds, strict=True) if kind != LINK]
     tops = [unit for unit in units if unit.parent is None]
     downward = [unit for top in tops for unit in top.walk()]
-    if len(downward) < len(units):
-        raise not_a_tree
     first: dict[Unit, int] = {}
     for unit in reversed(downward):
         unit.own_positions.sort()

@@ -1,13 +1,13 @@
 """From a line of MRP to the parts of a Sentence or a Graph."""
 
 cimport cython
-from cpython.unicode cimport Py_UNICODE_ISSPACE
+from cpython.unicode cimport Py_UNICODE_ISPRINTABLE, Py_UNICODE_ISSPACE
 from libcpp.algorithm cimport sort
 from libcpp.pair cimport pair
 from libcpp.string cimport string
 from libcpp.vector cimport vector
 
-from graph cimport *
+from graph cimport IMPLICIT, ORDINARY, PRIMARY, PUNCTUATION, REMOTE
 
 import json
 
@@ -16,13 +16,17 @@ import numpy as np
 from tupa_fast.errors import TupaError
 
 ctypedef pair[Py_ssize_t, Py_ssize_t] Span
-ctypedef pair[Span, int] Anchor  # and the place of its node in the record
+ctypedef pair[Span, pair[int, int]] Anchor  # then the place of its node in the record, and its TokenType
 ctypedef pair[pair[int, int], pair[int, int]] Row  # parent and child, then the place of its label and its kind
+
+cdef enum TokenType:
+    NO_TYPE, WORD_TYPE, PUNCTUATION_TYPE
 
 cdef tuple TERMINAL = ("Terminal",)
 
 
 cdef object typed(dict item, str key, type kind, default=None):
+    """A value of a JSON object, which must have the given type."""
     value = item.get(key)
     if value is None:
         value = default
@@ -40,7 +44,7 @@ cdef list objects(dict item, str key):
 
 
 cdef bint has(dict item, str flag) except -1:
-    """MRP 2019 lists an edge's flags as properties, and MRP 2020 as attributes."""
+    """Whether a node or edge has a flag set. MRP 2019 lists an edge's as properties, and MRP 2020 as attributes."""
     if "values" not in item:
         return False
     names = typed(item, "attributes" if "attributes" in item else "properties", list, [])
@@ -59,21 +63,24 @@ cdef dict decode(str line):
         raise TupaError(f"not a line of JSON, or cut off: {getattr(error, 'msg', error)}") from None
     if not isinstance(record, dict):
         raise TupaError("not an MRP graph, which is a JSON object")
-    if record.get("nodes") and record.get("framework", "ucca") != "ucca":
-        raise TupaError(f"the graph's framework is {record['framework']!r}, not 'ucca'")
     return record
 
 
 @cython.final
 cdef class Reader:
-    """A record. It has a token for each anchor, and one for each word that no anchor covers."""
+    """Reads one line of MRP. Each word of an anchor is a token, and so is each word that no anchor covers.
+
+    An anchor that has a "type" is one token of that type, whatever its characters.
+    """
 
     cdef dict record
     cdef list nodes
-    cdef vector[Anchor] anchors  # in the order of the text
+    cdef vector[Anchor] anchors  # one for each anchored token, in the order of the text
     cdef vector[int] anchored_tokens
     cdef readonly str id, text
     cdef readonly list offsets
+    cdef readonly dict given_types
+    """For each token whose anchor has a type, by its position: whether it is punctuation."""
     cdef readonly bint is_anchored
 
     def __cinit__(self, str line not None):
@@ -87,45 +94,71 @@ cdef class Reader:
         self.find_tokens()
 
     cdef read_anchors(self):
-        cdef int place
+        cdef int place, token_type
         for place in range(len(self.nodes)):
             for anchor in objects(self.nodes[place], "anchors"):
                 start, end = typed(anchor, "from", int), typed(anchor, "to", int)
                 if not 0 <= start <= end <= len(self.text):
                     raise TupaError(f"the anchor from {start} to {end} is not within the input")
-                if start < end:
-                    self.anchors.push_back(Anchor(Span(start, end), place))
+                name = anchor.get("type") if len(anchor) > 2 else None
+                token_type = WORD_TYPE if name == "Word" else PUNCTUATION_TYPE if name == "Punctuation" else NO_TYPE
+                if token_type != NO_TYPE:
+                    self.anchors.push_back(Anchor(Span(start, end), pair[int, int](place, token_type)))
+                else:
+                    self.add_anchored_words(start, end, place)
         sort(self.anchors.begin(), self.anchors.end())
+
+    cdef add_anchored_words(self, Py_ssize_t start, Py_ssize_t end, int place):
+        cdef Span word = self.next_word(start, end)
+        while word.first < end:
+            self.anchors.push_back(Anchor(word, pair[int, int](place, NO_TYPE)))
+            word = self.next_word(word.second, end)
 
     cdef find_tokens(self):
         cdef Span last = Span(0, 0)
-        self.offsets = []
+        self.offsets, self.given_types = [], {}
         for anchor in self.anchors:
-            if anchor.first != last:
+            if anchor.first != last or self.anchored_tokens.empty():
                 if anchor.first.first < last.second:
                     raise TupaError(f"two anchors overlap at offset {anchor.first.first}")
-                self.add_words(last.second, anchor.first.first)
+                self.add_unanchored_words(last.second, anchor.first.first)
                 last = anchor.first
                 self.offsets.append(last)
             self.anchored_tokens.push_back(len(self.offsets) - 1)
-        self.add_words(last.second, len(self.text))
+            if anchor.second.second != NO_TYPE:
+                self.given_types[len(self.offsets) - 1] = anchor.second.second == PUNCTUATION_TYPE
+        self.add_unanchored_words(last.second, len(self.text))
 
-    cdef add_words(self, Py_ssize_t start, Py_ssize_t end):
-        """Those in a gap between anchors."""
-        cdef Py_ssize_t at, word = start, before = len(self.offsets)
-        for at in range(start, end + 1):
-            if at == end or Py_UNICODE_ISSPACE(self.text[at]):
-                if word < at:
-                    self.offsets.append((word, at))
-                word = at + 1
+    cdef add_unanchored_words(self, Py_ssize_t start, Py_ssize_t end):
+        """Make tokens of the words in a gap between anchors. Invisible characters there are no words."""
+        cdef Py_ssize_t before = len(self.offsets), first, last
+        cdef Span word = self.next_word(start, end)
+        while word.first < end:
+            first, last = word.first, word.second
+            while first < last and not Py_UNICODE_ISPRINTABLE(self.text[first]):
+                first += 1
+            while first < last and not Py_UNICODE_ISPRINTABLE(self.text[last - 1]):
+                last -= 1
+            if first < last:
+                self.offsets.append((first, last))
+            word = self.next_word(word.second, end)
         if len(self.offsets) > before and (self.is_inside_word(start) or self.is_inside_word(end)):
             raise TupaError(f"the anchors near offset {start} cover only part of a word; was the input altered?")
+
+    cdef Span next_word(self, Py_ssize_t start, Py_ssize_t end):
+        """The first stretch without white space between two offsets. It starts at `end` if there is none."""
+        while start < end and Py_UNICODE_ISSPACE(self.text[start]):
+            start += 1
+        cdef Py_ssize_t stop = start
+        while stop < end and not Py_UNICODE_ISSPACE(self.text[stop]):
+            stop += 1
+        return Span(start, stop)
 
     cdef bint is_inside_word(self, Py_ssize_t cut) except -1:
         return 0 < cut < len(self.text) and self.text[cut - 1 : cut + 1].isalnum()
 
     def graph(self, bytes spelt_as_punctuation not None):
-        """Punctuation, edges, unit kinds and labels."""
+        """The punctuation flags, edges, unit kinds and labels. The argument has the flags that the tokens alone suggest."""
         cdef int place, token, length = len(self.offsets), count = len(self.nodes)
         cdef string punctuation = spelt_as_punctuation, kinds = string(max(count, 1), <char>ORDINARY)
         cdef vector[int] numbers, anchor_counts = vector[int](count)
@@ -153,18 +186,18 @@ cdef class Reader:
                     PUNCTUATION if is_wrapper[place] else IMPLICIT if has(self.nodes[place], "implicit") else ORDINARY
                 )
         for anchor in self.anchors:
-            anchor_counts[anchor.second] += 1
+            anchor_counts[anchor.second.first] += 1
         for index in range(self.anchors.size()):
-            place, token = self.anchors[index].second, self.anchored_tokens[index]
+            place, token = self.anchors[index].second.first, self.anchored_tokens[index]
             rows.push_back(Row(pair[int, int](numbers[place], token), pair[int, int](0, PRIMARY)))
             # Inside a name such as "Spider - Man", only a token's characters can tell its type.
-            if anchor_counts[place] == 1 or is_wrapper[place]:
+            if self.anchors[index].second.second == NO_TYPE and (anchor_counts[place] == 1 or is_wrapper[place]):
                 punctuation[token] = is_wrapper[place]
         edges, distinct = sorted_edges(rows, labels)
         return <bytes>punctuation, edges, <bytes>kinds, distinct
 
     cdef read_edges(self, dict places, vector[Row]& rows, list labels):
-        """Between the places of their nodes. Parallel edges are one edge's categories."""
+        """Add a row for each edge, between the places of its nodes. Parallel edges are one edge's categories."""
         cdef dict seen = {}
         cdef int kind
         for edge in objects(self.record, "edges"):
@@ -197,7 +230,7 @@ cdef class Reader:
 
 
 cdef tuple sorted_edges(vector[Row]& rows, list labels):
-    """A Graph's array, and each label once."""
+    """The rows as a Graph's array of edges, and the distinct labels that it refers to."""
     cdef dict numbers = {}
     cdef size_t index
     edges = np.empty((rows.size(), 4), np.int32)

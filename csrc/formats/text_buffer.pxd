@@ -4,7 +4,7 @@ from libcpp.string cimport string
 
 
 cdef inline int add_number(string& text, long long number) except -1:
-    """It must not be negative."""
+    """Append the digits of a number that is not negative."""
     if number >= 10:
         add_number(text, number // 10)
     text.push_back(c'0' + number % 10)

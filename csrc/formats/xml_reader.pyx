@@ -10,8 +10,8 @@ from libcpp.string cimport string
 from libcpp.unordered_map cimport unordered_map
 from libcpp.vector cimport vector
 
-from graph cimport *
-from xml_scanner cimport *
+from graph cimport IMPLICIT, LINK, LINKAGE, ORDINARY, PRIMARY, PUNCTUATION, REMOTE
+from xml_scanner cimport Attribute, Document, Element, Text, equals, is_digit, reference_at, scan
 
 import numpy as np
 
@@ -22,6 +22,7 @@ ctypedef pair[int, int] Numbered  # the number in a node's ID, and its element
 
 
 cdef str decoded(Text text):
+    """An attribute's value, with its character references resolved."""
     cdef vector[Py_UCS4] characters
     cdef Py_UCS4 character
     cdef int at = 0
@@ -47,7 +48,10 @@ cdef bint is_in_graph(Text name) noexcept:
 
 @cython.final
 cdef class Reader:
-    """A document. Elements are numbered in order, from the root's 0, and -1 is none."""
+    """Reads one UCCA XML document in plain form. `vouched` says that expat has found it well-formed.
+
+    Elements are known by their number in document order: 0 is the root, and -1 is no element.
+    """
 
     cdef bytes source
     cdef Document document
@@ -61,7 +65,7 @@ cdef class Reader:
         self.is_plain = len(source) < 2**31 and scan(&self.document, start, start + len(source), vouched)
 
     def sentence(self):
-        """ID, tokens, punctuation, paragraphs and remarks. The annotation is not looked at."""
+        """The ID, tokens, punctuation flags, paragraphs and remarks. The annotation is not looked at."""
         cdef Numbered token
         cdef int attributes
         cdef Text text, kind, paragraph
@@ -73,18 +77,18 @@ cdef class Reader:
         for token in self.tokens:
             attributes = self.find(token.second, "attributes")
             text, kind = self.get(attributes, "text"), self.get(token.second, "type")
-            if not text.size or not (equals(kind, "Word") or equals(kind, "Punctuation")):
+            if not text.start or not (equals(kind, "Word") or equals(kind, "Punctuation")):
                 raise TupaError(f"token {self.id(token.second)} needs a text, and the type Word or Punctuation")
             tokens.append(decoded(text))
             paragraph = self.get(attributes, "paragraph")
             paragraphs.append(self.integer(paragraph, token.second) if paragraph.start else 1)
             punctuation.push_back(equals(kind, "Punctuation"))
-            if self.says_more(token.second):
+            if self.has_remark(token.second):
                 remarks[f"0.{len(tokens)}"] = self.remark(token.second, 3)
         return decoded(self.required(0, "passageID")), tokens, <bytes>punctuation, paragraphs, remarks
 
     def graph(self):
-        """After `sentence`: edges, unit kinds, labels, unit numbers and remarks."""
+        """The edges, unit kinds, labels, unit numbers and remarks. Call `sentence` first."""
         cdef vector[Numbered] units
         cdef unordered_map[string, int] numbers
         cdef vector[int] rows
@@ -108,22 +112,22 @@ cdef class Reader:
             numbers[string(name.start, name.size)] = count
             count += 1
         labels, unit_numbers, remarks = [], [], {}
-        if self.says_more(0):
+        if self.has_remark(0):
             remarks["root"] = self.remark(0, 1)
         for layer in self.children(0, "layer"):
-            if self.says_more(layer):
+            if self.has_remark(layer):
                 remarks[decoded(self.get(layer, "layerID"))] = self.remark(layer, 2)
 
         for node in units:
             kind = self.unit_kind(node.second)
-            if self.says_more(node.second):
+            if self.has_remark(node.second):
                 remarks[f"1.{node.first}"] = self.remark(node.second, 3)
             for edge in self.children(node.second, "edge"):
                 name = self.required(edge, "toID")
                 target = numbers.find(string(name.start, name.size))
                 if target == numbers.end():
                     raise TupaError(f"unit {self.id(node.second)} has an edge to {decoded(name)}, which does not exist")
-                if self.says_more(edge):
+                if self.has_remark(edge):
                     remarks[rows.size() // 4] = self.remark(edge, 4)
                 rows.push_back(self.tokens.size() + kinds.size())
                 rows.push_back(dereference(target).second)
@@ -141,14 +145,14 @@ cdef class Reader:
         return ORDINARY if equals(kind, "FN") else PUNCTUATION if equals(kind, "PNCT") else LINK
 
     cdef int label_number(self, int edge, list labels) except -1:
-        """A label is decoded only the first time that it is met."""
+        """The index in `labels` of an edge's label, which is decoded and added the first time that it is met."""
         cdef string written
         cdef Text tag
         cdef int child = edge + 1
         while child < self.document.elements[edge].end:
             if equals(self.document.elements[child].tag, "category"):
                 tag = self.required(child, "tag")
-                written.append(tag.start, tag.size).push_back(c'<')  # which no value holds
+                written.append(tag.start, tag.size).push_back(c'<')  # a separator that no value can hold
             child = self.document.elements[child].end
         if written.empty():
             tag = self.required(edge, "type")
@@ -183,7 +187,7 @@ cdef class Reader:
         return found
 
     cdef vector[int] children(self, int element, const char* tag):
-        """Those with the tag, or all of them for NULL."""
+        """The child elements that have the tag, or all of them if it is NULL."""
         cdef vector[int] found
         cdef int child = element + 1
         while child < self.document.elements[element].end:
@@ -229,8 +233,8 @@ cdef class Reader:
             raise TupaError(f"node {self.id(node)}: expected a number, found {decoded(text)[:20]!r}")
         return value
 
-    cdef bint says_more(self, int element) noexcept:
-        """Whether its own children hold anything that a graph does not."""
+    cdef bint has_remark(self, int element) noexcept:
+        """Whether the element has attributes or children that a Graph's arrays cannot hold."""
         cdef const Element* child
         cdef int index, number = element + 1
         while number < self.document.elements[element].end:
@@ -245,7 +249,7 @@ cdef class Reader:
         return False
 
     cdef str remark(self, int element, int indent):
-        """Its own children, as the writer will put them back."""
+        """The element's children other than layers, nodes and edges, as lines of XML for the writer."""
         cdef string text
         if self.find(element, "attributes") < 0:
             text.append(2 * indent, c' ').append("<attributes />\n")

@@ -78,7 +78,7 @@ cdef inline bint fits_xml(int code) noexcept nogil:
 
 
 cdef inline const char* scan_attribute(Document* document, const char* at, bint vouched) except? NULL nogil:
-    """Where it ends, or NULL."""
+    """Add an attribute to the last element. Return where it ends, or NULL if it is not plain XML."""
     cdef Element* element = &document.elements.back()
     cdef Text name = name_at(at, vouched)
     cdef const char* value = at + name.size + 2

@@ -4,7 +4,7 @@ from libcpp.string cimport string
 from libcpp.unordered_map cimport unordered_map
 from libcpp.vector cimport vector
 
-from graph cimport *
+from graph cimport IMPLICIT, LINK, PUNCTUATION, REMOTE, check_edges
 from text_buffer cimport add_number, add_text
 from xml_scanner cimport fits_xml
 
@@ -33,13 +33,14 @@ cdef int add_escaped(string& text, str value) except -1:
 
 
 def escape(str value not None):
+    """A string as the ASCII value of an XML attribute."""
     cdef string text
     add_escaped(text, value)
     return text.decode()
 
 
 cdef int add_remark(string& text, dict remarks, key) except -1:
-    """Whether the input file had something to say in this place."""
+    """Append the remark that was read for this node or edge, and return whether there was one."""
     remark = remarks.get(key)
     if remark is not None:
         add_text(text, remark)
@@ -101,6 +102,7 @@ cdef int add_units(string& text, graph, dict remarks) except -1:
 
 
 def write_xml(graph):
+    """A graph as a standard UCCA XML document."""
     cdef string text
     cdef dict remarks = {**(graph.sentence.remarks or {}), **(graph.remarks or {})}
     add_escaped(text.append('<root passageID="'), graph.id)

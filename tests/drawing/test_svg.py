@@ -23,6 +23,12 @@ def test_tokens_stand_in_order_inside_the_picture():
         assert picture.count("stroke-dasharray") == len(graph.remote_edges)
 
 
+def test_implicit_units_and_several_categories_are_drawn():
+    picture = graph_of("[H [P+A Wash] [A ∅]] [L and] [H [P dry] [A* ∅]]").to_svg()
+    assert [word.text for word in words(picture)] == ["Wash", "∅", "and", "dry"]
+    assert (picture.count(">P+A<"), picture.count("stroke-dasharray")) == (1, 1)
+
+
 def test_differences_are_marked():
     guess = graph_of("[H [A [E the] [C dog]] [S barks]]")
     truth = graph_of("[H [A [F the] [C dog]] [P barks]]")

@@ -11,6 +11,7 @@ from support import graph_of, random_parses
         "[H [A Kim] [P#1 gave] [A it] [P#1 up]] [L and] [H [A* Kim] [P left]] .",
         "[H [A Kim] [P+A drove] [A ∅]]",
         "[H [P Leaving] [A* Kim]] , [H [A Kim] [P waved]]",
+        "[H [P Wash] [A+D ∅]] [L and] [H [P dry] [A* ∅]] [H ∅]",
         "",
     ],
 )

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import pytest
 from support import graph_of, random_parses, run_with_ucca, shape, write_folder
 
-from tupa_fast import TupaError, read_graphs
+from tupa_fast import TupaError, broken_rules, read_graphs
 from tupa_fast._xml_reader import Reader
 from tupa_fast.formats.xml import parse_xml, plain_xml, read_graph, read_sentence
 
@@ -68,6 +68,11 @@ def test_real_passages_lose_nothing_from_xml_to_xml(corpora):
     for path in paths:
         (graph,) = read_graphs(path)
         assert contents(graph.to_xml()) == contents(path.read_bytes()), path.name
+
+
+def test_an_empty_token_is_read():
+    graph = reread(GRAPH.to_xml().replace('text="."', 'text=""'))
+    assert (graph.tokens[-1], graph.sentence.punctuation[-1], broken_rules(graph)) == ("", 1, [])
 
 
 def test_input_may_be_bare_or_badly_annotated():

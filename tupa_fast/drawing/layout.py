@@ -21,6 +21,8 @@ _IMPLICIT = "∅"
 
 
 class Point(NamedTuple):
+    """A place in the picture, in pixels from its top left corner."""
+
     x: float
     y: float
 
@@ -28,11 +30,12 @@ class Point(NamedTuple):
         return f"{self.x:.0f} {self.y:.0f}"
 
     def toward(self, other: Point, share: float) -> Point:
+        """The point that lies this share of the way to the other."""
         return Point(self.x + share * (other.x - self.x), self.y + share * (other.y - self.y))
 
 
 class _Reach(NamedTuple):
-    """The columns below something, and where it stands among them."""
+    """The first and last column that a unit or token covers, how many it covers, and its x."""
 
     first: int
     last: int
@@ -41,7 +44,7 @@ class _Reach(NamedTuple):
 
 
 class Layout:
-    """Each token and implicit unit has a column, and each unit stands in the row of its depth."""
+    """The places in a graph's picture. Each token and implicit unit has a column, and each depth has a row."""
 
     def __init__(self, graph: Graph) -> None:
         depths: dict[Unit, int] = {}
@@ -88,7 +91,7 @@ def _columns(graph: Graph) -> list[tuple[str, Unit | None]]:
 
 
 def _combine(children: list[_Reach]) -> _Reach:
-    """Stand midway over the children; if others lie between them, over their widest unbroken run."""
+    """A parent's reach. It stands midway over its children, or over their widest run if it is discontinuous."""
     runs: list[list[_Reach]] = []
     last = -2
     for child in sorted(children):
@@ -101,6 +104,6 @@ def _combine(children: list[_Reach]) -> _Reach:
 
 
 def _text_width(text: str) -> float:
-    """An estimate, since the viewer's fonts are unknown."""
+    """An estimate in pixels, since the viewer's fonts are unknown."""
     wide = sum(unicodedata.east_asian_width(letter) in "WF" or letter in "MWmw" for letter in text)
     return max(1.5, len(printable(text)) + 0.8 * wide + 0.25 * sum(map(str.isupper, text))) * _LETTER_WIDTH

@@ -20,12 +20,13 @@ figure { margin: 0; overflow-x: auto }
 figcaption { position: sticky; left: 0 }
 </style>
 <p>H scene, L linker, P process, S state, A participant, D adverbial, T time, G ground, C center, E elaborator,
-Q quantifier, N connector, R relator, F function, U punctuation. Dashed edges are remote.</p>
+Q quantifier, N connector, R relator, F function, U punctuation. Dashed edges are remote, and ∅ is an
+implicit unit.</p>
 """
 
 
 def draw_page(pairs: Iterable[tuple[Graph, Graph | None]]) -> str:
-    """Each pair is a graph and, if there is one, its gold graph."""
+    """An HTML page of pictures. Each pair is a graph and, if there is one, its gold graph."""
     parts = [_HEAD]
     for graph, gold in pairs:
         parts.append(f"<section>\n<h2>{escape(graph.id)}</h2>\n<p>{escape(graph.text)}</p>\n")

@@ -16,6 +16,7 @@ _HALO = 'stroke="white" stroke-width="5" stroke-linejoin="round" paint-order="st
 
 
 def draw_svg(graph: Graph, against: Graph | None = None) -> str:
+    """A graph as an SVG document. Edges that `against` lacks are red."""
     layout = Layout(graph)
     different = different_edges(graph, against) if against else set()
     lines, labels = [], []
@@ -60,6 +61,7 @@ def different_edges(graph: Graph, other: Graph) -> set[Edge]:
 
 
 def escape(text: str) -> str:
+    """A user's text as one printable line that is safe in SVG and HTML."""
     return html.escape(printable(" ".join(text.split())))
 
 

@@ -2,7 +2,8 @@
 
     [H [A Kim] [P#1 gave] [A it] [P#1 up]] [L and] [H [A* Kim] [P left]] .
 
-A star marks a remote edge. A number ties together the parts of a discontinuous unit.
+A star marks a remote edge. A number ties together the parts of a discontinuous unit. An implicit
+unit is shown as ∅, and the categories of one edge are joined by plus signs.
 """
 
 from __future__ import annotations
@@ -21,11 +22,12 @@ _OPEN, _CLOSE = range(2)
 
 
 def write_brackets(graph: Graph) -> str:
+    """A graph as one line of labelled brackets."""
     events = _events(graph)
     parts = Counter(event[1] for event in events if isinstance(event, tuple) and event[0] == _OPEN)
     numbers = {unit: number for number, unit in enumerate((unit for unit in parts if parts[unit] > 1), 1)}
     unsaid: dict[Unit, list[str]] = {}
-    line = []
+    line, last = _remote_and_implicit(graph.root)
     for event in events:
         if isinstance(event, int):
             line.append(" " + _escape(graph.tokens[event]))
@@ -39,7 +41,7 @@ def write_brackets(graph: Graph) -> str:
         else:
             parts[unit] -= 1
             line += [*(() if parts[unit] else unsaid[unit]), "]"]
-    return printable(unicodedata.normalize("NFC", "".join(line)[1:]))
+    return printable(unicodedata.normalize("NFC", "".join(line + last)[1:]))
 
 
 def _events(graph: Graph) -> list[int | tuple[int, Unit]]:

@@ -10,11 +10,12 @@ from tupa_fast.graph import Graph, Sentence
 
 
 def is_passage(item: object) -> bool:
+    """Whether this is a `ucca.core.Passage`, found out without importing ucca."""
     return any((kind.__module__, kind.__name__) == ("ucca.core", "Passage") for kind in type(item).__mro__)
 
 
 def from_passage(passage: Any) -> Sentence:
-    """The tokens alone."""
+    """The tokens of a `ucca.core.Passage`, without its annotation."""
     terminals = passage.layer("0").all
     return Sentence(
         str(passage.ID),
@@ -25,6 +26,7 @@ def from_passage(passage: Any) -> Sentence:
 
 
 def to_passage(graph: Graph) -> Any:
+    """A graph as a `ucca.core.Passage`."""
     try:
         from ucca.convert import from_standard
     except ImportError as error:

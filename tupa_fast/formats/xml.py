@@ -15,7 +15,7 @@ __all__ = ["moved_token_remark", "parse_xml", "read_graph", "read_sentence", "wr
 
 
 def parse_xml(document: str | bytes) -> Reader:
-    """Bytes are left to declare their own encoding."""
+    """A reader for a document. One that is given as bytes may declare its own encoding."""
     if isinstance(document, str) and document.isascii():
         reader = Reader(document.encode(), vouched=False)
         if reader.is_plain:
@@ -24,7 +24,7 @@ def parse_xml(document: str | bytes) -> Reader:
 
 
 def plain_xml(document: str | bytes) -> bytes:
-    """The document's elements. Text is dropped, since the format keeps none in them."""
+    """A document in the plain form. Text between elements is dropped, since UCCA XML has none."""
     parts = []
 
     def start(tag: str, attributes: dict[str, str]) -> None:
@@ -49,7 +49,7 @@ def plain_xml(document: str | bytes) -> bytes:
 
 
 def read_sentence(reader: Reader) -> Sentence:
-    """The tokens alone. The annotation is not looked at."""
+    """The tokens of a document. The annotation is not looked at."""
     name, tokens, punctuation, paragraphs, remarks = reader.sentence()
     return Sentence(
         name, tokens, punctuation, paragraphs=None if set(paragraphs) <= {1} else paragraphs, remarks=remarks or None
@@ -57,9 +57,12 @@ def read_sentence(reader: Reader) -> Sentence:
 
 
 def read_graph(reader: Reader) -> Graph:
+    """The graph in a document, which must be a tree."""
     sentence = read_sentence(reader)
     edges, unit_kinds, labels, unit_ids, remarks = reader.graph()
-    return Graph(sentence, edges, unit_kinds, labels, unit_ids, remarks or None)
+    graph = Graph(sentence, edges, unit_kinds, labels, unit_ids, remarks or None)
+    graph.check_tree()
+    return graph
 
 
 def moved_token_remark(token: str, position: int, old_paragraph: int | None, old_remark: str | None) -> str:

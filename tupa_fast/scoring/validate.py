@@ -8,7 +8,6 @@ from collections.abc import Iterator
 
 from tupa_fast.graph import IMPLICIT, LINK, LINKAGE, ORDINARY, PRIMARY, PUNCTUATION, REMOTE, Graph, Label
 
-_UNDER_ROOT = frozenset("HLFGU")
 _BESIDE_SCENES = frozenset("HLGRFU")
 _ONCE_PER_CHILD = "FHLN"
 _TOKEN = -1
@@ -17,7 +16,7 @@ _Edge = tuple[int, int, Label, int]
 
 
 def broken_rules(graph: Graph) -> list[str]:
-    """A message for each place where the graph breaks a rule. Linkage is not judged."""
+    """A message for each place where the graph breaks a rule. Linkage and the spelling of tokens are not judged."""
     root = len(graph.tokens)
     kinds = [*[_TOKEN] * root, *graph.unit_kinds]
     incoming: defaultdict[int, list[_Edge]] = defaultdict(list)
@@ -40,8 +39,6 @@ def broken_rules(graph: Graph) -> list[str]:
         if kind == LINK:
             continue
         faults = list(_as_child(kind, node == root, incoming[node]))
-        if kind == _TOKEN and graph.tokens[node].split() != [graph.tokens[node]]:
-            faults.append("is empty or holds white space")
         if kind != _TOKEN:
             faults += _as_parent(kind, node == root, incoming[node], outgoing[node])
         if node not in covering and kind != IMPLICIT and graph.tokens:
@@ -65,7 +62,7 @@ def _as_child(kind: int, is_root: bool, incoming: list[_Edge]) -> Iterator[str]:
             yield f"is reached by {label[0]}, but Terminal labels exactly the edges into tokens"
         if ("U" in label) != (kind == PUNCTUATION):
             yield f"is reached by {label[0]}, but U labels exactly the edges into punctuation units"
-        if edge_kind == REMOTE and (kind != ORDINARY or "F" in label):
+        if edge_kind == REMOTE and (kind not in (ORDINARY, IMPLICIT) or "F" in label):
             yield f"cannot be the child of a remote {label[0]} edge"
     if len(incoming) > 1:
         counts = Counter(category for edge in incoming for category in edge[2])
@@ -79,8 +76,8 @@ def _as_parent(kind: int, is_root: bool, incoming: list[_Edge], outgoing: list[_
         yield "is a punctuation unit, so must hold exactly one token"
     if kind == IMPLICIT and outgoing:
         yield "is implicit, yet has children"
-    if is_root and present - _UNDER_ROOT:
-        yield f"is the root, so cannot have a child labelled {min(present - _UNDER_ROOT)}"
+    if is_root and present - _BESIDE_SCENES:
+        yield f"is the root, so cannot have a child labelled {min(present - _BESIDE_SCENES)}"
     if is_root and any(edge[3] == REMOTE for edge in outgoing):
         yield "is the root, so cannot have a remote edge"
     if sum("P" in label or "S" in label for label in labels) > 1:

@@ -26,7 +26,7 @@ _CLEAR_LEAD = 2
 
 
 def pick_language(text: str, hint: str | None) -> str:
-    """The hint stands unless the text's function words clearly say otherwise."""
+    """The language of a text: the hint, unless the text's function words clearly point to another."""
     sample = unicodedata.normalize("NFC", text[:_SAMPLE_CHARACTERS])
     words = _WORD.findall(sample)
     words[:1] = map(str.lower, words[:1])  # a later capital more likely belongs to a name

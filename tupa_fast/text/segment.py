@@ -6,7 +6,7 @@ import dataclasses
 import io
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from tupa_fast.errors import TupaError
@@ -25,6 +25,8 @@ _SENTENCES_PER_PASSAGE = 1000
 
 
 class Line(NamedTuple):
+    """A line of input, with its number from 1 and the offset at which it starts."""
+
     number: int
     origin: int
     text: str  # with its newline
@@ -40,10 +42,12 @@ class ProseSentence(NamedTuple):
     language: str
 
     def tokenise(self) -> Sentence:
+        """The sentence, cut into tokens."""
         return _tokenise(self.id, self.text, _plain(self.text), [], self.language, self.origin)
 
 
 def numbered_lines(text: str) -> Iterator[Line]:
+    """The lines of a string, with their endings unchanged."""
     lines = io.StringIO(text, newline="").readlines()
     return map(Line, itertools.count(1), itertools.accumulate(map(len, lines), initial=0), lines)
 
@@ -62,7 +66,16 @@ def from_line(name: str, text: str, lang: str | None) -> Sentence:
 def from_tokens(
     name: str, tokens: Sequence[str], text: str | None = None, offsets: Sequence[tuple[int, int]] | None = None
 ) -> Sentence:
+    """A sentence of the given tokens, whose characters decide which are punctuation."""
     return Sentence(name, tokens, bytes(map(is_punctuation, tokens)), text, offsets)
+
+
+def with_types(sentence: Sentence, punctuation_at: Mapping[int, bool]) -> Sentence:
+    """The same sentence, with the tokens at some positions typed as a file says and not by their characters."""
+    if not punctuation_at:
+        return sentence
+    flags = bytes(punctuation_at.get(position, flag) for position, flag in enumerate(sentence.punctuation))
+    return dataclasses.replace(sentence, punctuation=flags)
 
 
 def from_prose(

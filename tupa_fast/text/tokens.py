@@ -47,6 +47,7 @@ def _pattern(language: str) -> regex.Pattern[str]:
 
 
 def is_punctuation(token: str) -> bool:
+    """Whether a token's characters make it punctuation and not a word."""
     return not token.isalnum() and _PUNCTUATION.fullmatch(token) is not None
 
 

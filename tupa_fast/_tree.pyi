@@ -1,0 +1,3 @@
+from tupa_fast.graph import Graph
+
+def is_tree(graph: Graph) -> bool: ...
