@@ -171,6 +171,21 @@ def test_misuse_is_explained(parser):
         Parser(lang="english")
 
 
+@pytest.mark.parametrize(
+    "sentences", [["Kim left.", "Lee stayed."], ["Kim left"], ["Hi.", "Go!", "we met at noon"], ["OK", "Kim left"]]
+)
+def test_a_list_of_sentences_is_not_taken_for_tokens(sentences, parser):
+    with pytest.raises(TupaError, match="parse_many"):
+        parser.parse(sentences)
+    with pytest.raises(TupaError, match="parse_many"):
+        list(parser.parse_many([sentences]))
+
+
+@pytest.mark.parametrize("tokens", [["3 200", "euros"], ["New York", "is", "big", "."]])
+def test_the_odd_token_may_hold_a_space(tokens, parser):
+    assert parser.parse(tokens).tokens == tokens
+
+
 def test_a_pickled_parser_gives_the_same_graphs(parser):
     graph = pickle.loads(pickle.dumps(parser)).parse(STORY)
     assert pickle.loads(pickle.dumps(graph)).to_xml() == parser.parse(STORY).to_xml()
@@ -182,7 +197,7 @@ def test_parsing_is_silent_and_needs_no_training_packages():
         os.environ.pop("ORT_DISABLE_TELEMETRY")
         import tupa_fast.cli
         tupa_fast.Parser().parse("Go home.").to_xml()
-        assert not {"torch", "transformers", "spacy", "onnx", "pydantic"} & set(sys.modules)
+        assert not {"torch", "h5py", "transformers", "spacy", "onnx", "pydantic"} & set(sys.modules)
         assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
     """
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)

@@ -8,6 +8,10 @@ __path__ = pkgutil.extend_path(__path__, __name__)
 from tupa_fast.errors import TupaError
 from tupa_fast.formats.inputs import read_graphs
 from tupa_fast.graph import Graph, Sentence
+from tupa_fast.jobs.convert import convert_files
+from tupa_fast.jobs.embed import embed_files
+from tupa_fast.jobs.job import Summary
+from tupa_fast.jobs.merge import merge_shards
 from tupa_fast.parser import Parser
 from tupa_fast.scoring.metric import Scores, evaluate
 from tupa_fast.scoring.validate import broken_rules
@@ -19,9 +23,13 @@ __all__ = [
     "Parser",
     "Scores",
     "Sentence",
+    "Summary",
     "TupaError",
     "Unit",
     "broken_rules",
+    "convert_files",
+    "embed_files",
     "evaluate",
+    "merge_shards",
     "read_graphs",
 ]

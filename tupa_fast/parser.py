@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import itertools
 import os
@@ -10,12 +11,18 @@ from pathlib import Path
 from typing import Any
 
 from tupa_fast.errors import TupaError
+from tupa_fast.files import FileName, FileNames, name_list
 from tupa_fast.formats.passage import from_passage, is_passage
+from tupa_fast.formats.paths import find_sources
+from tupa_fast.formats.sources import INPUT_FORMATS
 from tupa_fast.graph import Graph, Sentence
+from tupa_fast.jobs.graphs import Destination
+from tupa_fast.jobs.job import JobOptions, Summary
+from tupa_fast.jobs.parse import parse_sources
+from tupa_fast.jobs.vocabulary import VocabularyCheck
 from tupa_fast.pipeline import Pipeline, Settings
 from tupa_fast.text.segment import from_line, from_prose, from_tokens, numbered_lines
 
-FileName = str | os.PathLike[str]
 Parsable = str | Sequence[str] | Sentence | Any
 """Raw text, a list of tokens, a `Sentence` or a `ucca.core.Passage`."""
 
@@ -37,25 +44,21 @@ class Parser:
         self,
         model: FileName | None = None,
         *,
-        vectors: FileName | Sequence[FileName] = (),
+        vectors: FileNames = (),
         device: str = "auto",
         lang: str | None = None,
         threads: int | None = None,
         batch_size: int | None = None,
     ) -> None:
-        stores = list(map(Path, [vectors] if isinstance(vectors, str | os.PathLike) else vectors))
-        self._pipeline = Pipeline(Settings(model, stores, device, lang, threads, batch_size))
-        self._lang = lang
+        stores = list(map(Path, name_list(vectors)))
+        settings = Settings(model, stores, device, lang, threads, batch_size)
+        self._pipeline = Pipeline(settings)
+        self._vocabulary = VocabularyCheck(self._pipeline.model)
         path = self._pipeline.model_path
         is_bundled = model is None or path != Path(model).absolute()
-        self._again = functools.partial(
-            Parser,
-            model if is_bundled else path,  # a bundled model lies elsewhere on each machine
-            vectors=[store.absolute() for store in stores],
-            device=device,
-            lang=lang,
-            threads=threads,
-            batch_size=batch_size,
+        # A pickle may be loaded in another folder, or on a machine where the bundled models lie elsewhere.
+        self._portable_settings = dataclasses.replace(
+            settings, model=model if is_bundled else path, vectors=[store.absolute() for store in stores]
         )
 
     def parse(self, item: Parsable) -> Graph:
@@ -70,20 +73,74 @@ class Parser:
 
     def parse_text(self, text: str, name: str = "text") -> list[Graph]:
         """One graph per sentence of running prose. Each graph's `offsets` point into `text`."""
-        return list(self.parse_many(found.tokenise() for found in from_prose(name, numbered_lines(text), self._lang)))
+        sentences = [found.tokenise() for found in from_prose(name, numbered_lines(text), self._pipeline.settings.lang)]
+        self._vocabulary.check_text(sentences)
+        return list(self.parse_many(sentences))
+
+    def parse_files(
+        self,
+        inputs: FileNames,
+        output: FileName,
+        *,
+        input_format: str | None = None,
+        encoding: str | None = None,
+        output_format: str | None = None,
+        prefix: str = "",
+        force: bool = False,
+        resume: bool = False,
+        skip_bad: bool = False,
+        shard: tuple[int, int] = (1, 1),
+        batch: bool | None = None,
+        progress: bool = False,
+    ) -> Summary:
+        """Parse files into a file or a folder, as `tupa-fast parse` does.
+
+        Args:
+            inputs: One or several files, folders or globs. "-" is standard input.
+            output: A file, a folder, or "-" for standard output.
+            input_format: "text", "lines", "tokens", "xml", "mrp" or "conllu". The default goes by extension.
+            encoding: The input's encoding, if it is not UTF-8.
+            output_format: "xml", "mrp" or "brackets". The default goes by the output's name.
+            prefix: What the name of each file in an output folder starts with.
+            force: Replace the results of an earlier run.
+            resume: Go on with a run that was stopped or killed, or start one if there is none.
+            skip_bad: Log a bad record and go on, instead of raising an error.
+            shard: (I, N) takes every Nth record from the Ith, with I from 1 to N.
+            batch: Whether to read ahead for speed. The default is to do so, except from a terminal.
+            progress: Show a progress bar on standard error.
+        """
+        options = JobOptions(force, resume, skip_bad, shard, progress)
+        destination = Destination.named(output, output_format, prefix)
+        sources = find_sources(inputs, INPUT_FORMATS, input_format, encoding, destination.is_output)
+        if batch is None:
+            batch = not (any(source.path is None for source in sources) and os.isatty(0))
+        return parse_sources(self._pipeline, self._vocabulary, sources, destination, options, batch)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self._again, ()
+        return functools.partial(Parser, **vars(self._portable_settings)), ()
 
     def _sentence(self, number: int, item: Parsable) -> Sentence:
         if isinstance(item, Sentence):
             return item
         if isinstance(item, str):
-            return from_line(str(number), item, self._lang)
+            return from_line(str(number), item, self._pipeline.settings.lang)
         if is_passage(item):
             return from_passage(item)
         if isinstance(item, Sequence) and all(isinstance(token, str) for token in item):
-            if not all(map(str.strip, item)):
-                raise TupaError(f"input {number} has an empty token")
+            _check_tokens(number, item)
             return from_tokens(str(number), list(item))
         raise TypeError(f"expected a string, a list of strings or a ucca Passage, not {type(item).__name__}")
+
+
+def _check_tokens(number: int, tokens: Sequence[str]) -> None:
+    """Refuse a list that is not of tokens. The odd token may hold a space, as "3 200" does."""
+    if not all(map(str.strip, tokens)):
+        raise TupaError(f"input {number} has an empty token")
+    if " " not in "".join(tokens):
+        return
+    sentences = [token for token in tokens if " " in token or (token.endswith((".", "!", "?")) and token[0].isalnum())]
+    if 2 * len(sentences) >= len(tokens) and any(map(str.isalpha, "".join(sentences))):
+        raise TupaError(
+            f"input {number} is a list of sentences, such as {sentences[0][:40]!r}, and not of one sentence's tokens; "
+            "give that list itself to parse_many"
+        )

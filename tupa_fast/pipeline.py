@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import contextlib
+import copy
+import dataclasses
 import functools
 import itertools
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tupa_fast.batching import decoding_batches
 from tupa_fast.errors import TupaError
+from tupa_fast.files import FileName
 from tupa_fast.graph import Graph, Sentence
 from tupa_fast.hardware import DEVICE_NAME, available_cores
 from tupa_fast.passages import join_graphs, split_passage
@@ -35,11 +36,15 @@ _WORTH_A_GPU = 300_000
 _GPU_THREADS = 6
 
 
-@dataclass(frozen=True)
-class Settings:
-    """`Parser` says what these mean."""
+# The fingerprint of a run covers these by what they lead to: the model's bytes, the stores and the rounding.
+_FILES_AND_HARDWARE = ("model", "vectors", "device", "threads", "batch_size")
 
-    model: str | os.PathLike[str] | None
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    """The arguments of `Parser`, which says what they mean. Its pickle and a run's fingerprint derive from these."""
+
+    model: FileName | None
     vectors: Sequence[Path]
     device: str
     lang: str | None
@@ -47,47 +52,62 @@ class Settings:
     batch_size: int | None
 
     def __post_init__(self) -> None:
-        if self.lang not in (None, *LANGUAGES):
-            raise TupaError(f"lang must be one of {', '.join(LANGUAGES)}, not {self.lang!r}")
-        if self.batch_size is not None and not 0 < self.batch_size <= MAX_BATCH_SIZE:
-            raise TupaError(f"the batch size must be from 1 to {MAX_BATCH_SIZE:,} tokens")
-        if self.threads is not None and self.threads < 1:
-            raise TupaError("threads must be at least 1")
-        if not DEVICE_NAME.fullmatch(self.device):
-            raise TupaError(f"device must be auto, cpu, cuda or cuda:N, not {self.device!r}")
+        check_common_settings(self.lang, self.device, self.threads, self.batch_size)
+
+    def affecting_graphs(self) -> dict[str, object]:
+        """The settings that shards and resumed runs must share. A new field is one of them unless it is listed."""
+        return {name: value for name, value in vars(self).items() if name not in _FILES_AND_HARDWARE}
+
+
+def check_common_settings(lang: str | None, device: str, threads: int | None, batch_size: int | None) -> None:
+    """Refuse a bad value of one of the settings that parsing and embedding both take."""
+    if lang not in (None, *LANGUAGES):
+        raise TupaError(f"lang must be one of {', '.join(LANGUAGES)}, not {lang!r}")
+    if batch_size is not None and not 0 < batch_size <= MAX_BATCH_SIZE:
+        raise TupaError(f"the batch size must be from 1 to {MAX_BATCH_SIZE:,} tokens")
+    if threads is not None and threads < 1:
+        raise TupaError("threads must be at least 1")
+    if not DEVICE_NAME.fullmatch(device):
+        raise TupaError(f"device must be auto, cpu, cuda or cuda:N, not {device!r}")
 
 
 class Pipeline:
+    """A loaded model, and the means to run it over a stream of passages. Safe to share between threads."""
+
     def __init__(self, settings: Settings) -> None:
         path = find_model(settings.model)
         kind, _, number = settings.device.partition(":")
         self.model_path = path.absolute()
-        self._settings = settings
+        self.settings = settings
         self._may_choose = settings.device == "auto" and has_cuda_build()
-        self._model = _on_cuda(path, int(number or 0)) if kind == "cuda" else Model(path)
-        self._stores = _open_stores(path, self._model, settings.vectors)
+        self.model = _on_cuda(path, int(number or 0)) if kind == "cuda" else Model(path)
+        self._stores = _open_stores(path, self.model, settings.vectors)
 
-    def settle_device(self, passages: Iterator[Sentence]) -> bool:
-        """Choose the device for good, by an input of which only a part may be parsed. Says whether it is a GPU."""
-        self._model, _ = self._choose_model(passages)
-        self._may_choose = False
-        return self._model.device is not None
+    @property
+    def rounding(self) -> object:
+        """What the scores' last bits depend on. On the CPU, batches make no difference."""
+        return ("cuda", self.settings.batch_size) if self.model.device else "cpu"
+
+    def settled_for(self, passages: Iterator[Sentence]) -> Pipeline:
+        """A copy that keeps to the device that suits this whole input, even if it is given only a part."""
+        model, _ = self._choose_model(passages)
+        settled = copy.copy(self)
+        settled.model, settled._may_choose = model, False
+        return settled
 
     def prepare(self, passage: Sentence) -> Sentence:
-        """Everything that may refuse a passage, so that `stream` need not."""
-        passage = ready_to_parse(passage, self._settings.lang)
-        if self._stores and isinstance(reader := self._model.reader, StoredInput):
+        """Make a passage ready for `stream`. Whatever may refuse a passage happens here."""
+        passage = ready_to_parse(passage, self.settings.lang)
+        if self._stores and isinstance(reader := self.model.reader, StoredInput):
             passage = self._stores.locate(passage)
             return with_syntax(passage) if reader.syntax else passage
         return passage
 
     def stream(self, passages: Iterator[Sentence]) -> Iterator[Graph]:
-        """While the threads parse one chunk, the caller's thread reads the next and uses the last."""
+        """A graph for each passage, in order. While the threads parse one chunk, the caller's reads the next."""
         model, passages = self._choose_model(passages)
-        threads = self._settings.threads or (
-            min(available_cores(), _GPU_THREADS) if model.device else available_cores()
-        )
-        batch_size = self._settings.batch_size or (GPU_BATCH_SIZE if model.device else CPU_BATCH_SIZE)
+        threads = self.settings.threads or (min(available_cores(), _GPU_THREADS) if model.device else available_cores())
+        batch_size = self.settings.batch_size or (GPU_BATCH_SIZE if model.device else CPU_BATCH_SIZE)
         read_ahead = max(BATCHES_READ_AHEAD * min(batch_size, CPU_BATCH_SIZE), 2 * threads * batch_size)
         pool = ThreadPoolExecutor(threads)
         budget = batch_size  # it starts small, so that the first graphs come soon
@@ -125,7 +145,7 @@ class Pipeline:
     def _choose_model(self, passages: Iterator[Sentence]) -> tuple[Model, Iterator[Sentence]]:
         """One device parses the whole input, so the choice waits until enough of that has been read."""
         if not self._may_choose:
-            return self._model, passages
+            return self.model, passages
         chunk, ending = _read_chunk(passages, _WORTH_A_GPU)
 
         def again() -> Iterator[Sentence]:
@@ -134,7 +154,7 @@ class Pipeline:
                 raise ending
             yield from passages
 
-        return (None if ending else self._gpu_model) or self._model, again()
+        return (None if ending else self._gpu_model) or self.model, again()
 
     @functools.cached_property
     def _gpu_model(self) -> Model | None:

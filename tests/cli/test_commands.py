@@ -120,7 +120,7 @@ def test_bad_options_get_one_line(arguments, cli):
 
 
 def test_help_has_examples_and_version_a_number(cli):
-    for command in ("parse", "evaluate", "convert", "validate", "draw", "embed", "train", "export"):
+    for command in ("parse", "evaluate", "convert", "merge", "validate", "draw", "embed", "train", "export"):
         assert f"  tupa-fast {command} " in cli(command, "--help").out
     assert cli("--version").out.startswith("tupa-fast 0.")
 

@@ -7,8 +7,8 @@ import pytest
 import torch
 from support import SHARED
 
-from tupa_fast.embedding.embedder import Embedder
 from tupa_fast.embedding.manylangs import RELEASED, _architecture
+from tupa_fast.embedding.network import NetworkEmbedder
 from tupa_fast.text.segment import from_tokens
 from tupa_fast.vectors.store import Stores
 
@@ -47,7 +47,7 @@ def writable_copy(folder, path):
 
 
 def test_every_layer_matches_upstream_in_any_company(family):
-    elmo = Embedder(str(family / "model"), CPU)._network
+    elmo = NetworkEmbedder(str(family / "model"), CPU)._network
     sentences, layers = sentences_of(family), expected(family, "layers")
     with torch.no_grad():
         np.testing.assert_allclose(elmo.layers(sentences), np.concatenate(layers, 1), atol=1e-4)
@@ -90,11 +90,11 @@ def test_a_dump_becomes_a_store(family, dump, agreeing, cli, tmp_path):
 
 
 def test_an_embedder_is_known_by_its_contents_not_its_place(family, tmp_path):
-    moved = Embedder(str(writable_copy(family, tmp_path / "moved")), CPU).id
-    assert moved == Embedder(str(family / "model"), CPU).id
+    moved = NetworkEmbedder(str(writable_copy(family, tmp_path / "moved")), CPU).id
+    assert moved == NetworkEmbedder(str(family / "model"), CPU).id
     for path in tmp_path.glob("moved/*.json"):
         path.write_text(path.read_text().replace('"cell_clip": 1.5', '"cell_clip": 1.6'))
-    assert moved != Embedder(str(tmp_path / "moved"), CPU).id
+    assert moved != NetworkEmbedder(str(tmp_path / "moved"), CPU).id
 
 
 def test_a_released_folder_needs_no_architecture_file(tmp_path):

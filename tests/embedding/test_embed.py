@@ -14,7 +14,7 @@ import transformers
 from spacy.training import Example
 from support import COMMAND
 
-from tupa_fast import TupaError
+from tupa_fast import TupaError, embed_files
 from tupa_fast.embedding.huggingface import FrozenEncoder
 from tupa_fast.formats.conllu import read_sentence
 from tupa_fast.text.segment import from_tokens, numbered_lines
@@ -87,6 +87,12 @@ def test_shards_serve_as_one_store(cli, tiny, tiny_store, tiny_graphs):
         np.testing.assert_allclose(
             *(stores.read(stores.locate(graph.sentence)) for stores in (whole, parts)), atol=0.05
         )
+
+
+def test_embed_files_does_what_the_command_does(tiny, tiny_store, tiny_graphs, tmp_path):
+    summary = embed_files(tiny / "gold.conllu", tmp_path / "out.h5", embedder=tiny / "encoder")
+    assert (summary.written, summary.tokens) == (5, sum(len(graph.tokens) for graph in tiny_graphs))
+    assert (tmp_path / "out.h5").read_bytes() == tiny_store.read_bytes()
 
 
 def test_embed_guards_its_output(cli, tiny):

@@ -6,9 +6,10 @@ import random
 import pytest
 from support import graph_of
 
-from tupa_fast import TupaError, broken_rules
+from tupa_fast import TupaError, broken_rules, read_graphs
 from tupa_fast.formats.inputs import graph_records, sentence_records
-from tupa_fast.formats.sources import INPUT_FORMATS, Source, find_sources
+from tupa_fast.formats.paths import find_sources
+from tupa_fast.formats.sources import INPUT_FORMATS, Source
 from tupa_fast.scoring.metric import Scores
 
 GRAPH = graph_of("[H [A Zoë] [P came]] [L and] [H [A* Zoë] [P left] [A ∅]] .", "g")
@@ -93,6 +94,30 @@ def test_folders_and_globs_come_in_numeric_order(tmp_path):
         read(tmp_path / "notes.pdf")
     with pytest.raises(TupaError, match="no xml files"):
         read(tmp_path, "xml")
+
+
+def test_graphs_of_other_frameworks_are_counted_and_not_read(tmp_path, caplog):
+    amr = '{"id": "g", "framework": "amr"}\n'
+    path = saved(tmp_path / "s.mrp", amr + SAMPLES["mrp"] + amr)
+    assert [graph.id for graph in read_graphs(path)] == ["g"]
+    assert caplog.messages == [f"{path}: left out 2 graphs of other frameworks than UCCA, such as amr"]
+    with pytest.raises(TupaError, match="holds only 1 graph of other frameworks"):
+        read(saved(path, amr))
+
+
+@pytest.mark.parametrize("format", ["xml", "mrp", "conllu"])
+def test_a_file_with_a_misleading_name_is_not_read_as_prose(format, tmp_path):
+    for save in SAVED_AS.values():
+        with pytest.raises(TupaError, match=f"use --from {format}"):
+            read(saved(tmp_path / "s.txt", save("\n" + SAMPLES[format])))
+    assert read(tmp_path / "s.txt", "lines")
+
+
+@pytest.mark.parametrize(
+    "text", ["<b>Hi</b> there", "{braces} work", "# Heading\n1\tKim left", "[L to R] Kim and Lee", "[H] marks a [hit]"]
+)
+def test_prose_that_starts_oddly_is_still_prose(text, tmp_path):
+    assert read(saved(tmp_path / "s.txt", text))
 
 
 def test_a_cut_off_archive_is_refused(tmp_path):

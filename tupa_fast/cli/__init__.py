@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import argparse
+import logging
 import os
 import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from tupa_fast.cli import convert, draw, embed, evaluate, export, parse, train, validate
+from tupa_fast.cli import convert, draw, embed, evaluate, export, merge, parse, train, validate
 from tupa_fast.cli.options import say
-from tupa_fast.errors import TupaError
+from tupa_fast.errors import TupaError, log
 
-_COMMANDS = (parse, evaluate, convert, validate, draw, embed, train, export)
+_COMMANDS = (parse, evaluate, convert, merge, validate, draw, embed, train, export)
 _EXTRAS = dict.fromkeys(("torch", "transformers", "onnx", "pydantic"), "train") | {"spacy": "spacy"}
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
@@ -31,7 +32,23 @@ class _Version(argparse.Action):
         parser.exit()
 
 
+class _Warnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(f"tupa-fast: {record.getMessage()}")
+
+
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command, and give its exit status."""
+    arguments = _argument_parser().parse_args(argv)
+    warnings = _Warnings()
+    log.addHandler(warnings)
+    try:
+        return _run(arguments)
+    finally:
+        log.removeHandler(warnings)
+
+
+def _argument_parser() -> argparse.ArgumentParser:
     parser = _ArgumentParser(
         prog="tupa-fast",
         description="A fast UCCA semantic parser for English, German and French.",
@@ -51,14 +68,18 @@ def main(argv: Sequence[str] | None = None) -> int:
         )
         module.add_arguments(command)
         command.set_defaults(run=module.run)
-    arguments = parser.parse_args(argv)
+    return parser
 
+
+def _run(arguments: argparse.Namespace) -> int:
+    """Turn each failure that a user can cause into one line."""
     try:
         status: int = arguments.run(arguments) or 0
-        sys.stdout.flush()
+        if sys.stdout:
+            sys.stdout.flush()
         return status
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's last flush complains
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python's last flush complains
         return _PIPE_CLOSED
     except KeyboardInterrupt:
         return _INTERRUPTED

@@ -3,6 +3,7 @@
 examples:
   tupa-fast convert gold/ -o gold.mrp
   tupa-fast convert parsed.mrp -o parsed/
+  tupa-fast convert passages/ --sentences -o sentences/
   tupa-fast convert passage.xml
 """
 
@@ -10,16 +11,29 @@ from __future__ import annotations
 
 import argparse
 
-from tupa_fast.cli import graph_job, options
-from tupa_fast.formats.inputs import graph_records
+from tupa_fast.cli import options
 from tupa_fast.formats.sources import GRAPH_FORMATS
+from tupa_fast.jobs.convert import convert_files
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's flags."""
     options.add_input(parser, GRAPH_FORMATS)
-    graph_job.add_arguments(parser)
+    options.add_graph_output(parser)
+    parser.add_argument(
+        "--sentences", action="store_true", help="cut each passage into sentences: 120 gives 120000, 120001 and so on"
+    )
+    options.add_job(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    sources = options.sources(arguments)
-    graph_job.GraphJob(arguments, sources).run(graph_records(sources), iter)
+    """Run the command."""
+    summary = convert_files(
+        arguments.inputs,
+        arguments.output,
+        sentences=arguments.sentences,
+        output_format=arguments.to,
+        prefix=arguments.prefix,
+        **options.job_keywords(arguments),
+    )
+    options.say_summary(arguments, summary, "graph")

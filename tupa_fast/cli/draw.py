@@ -9,16 +9,14 @@ examples:
 from __future__ import annotations
 
 import argparse
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from tupa_fast.cli import options
-from tupa_fast.cli.outputs import Policy
 from tupa_fast.drawing.page import draw_page
 from tupa_fast.drawing.svg import draw_svg
 from tupa_fast.errors import TupaError
-from tupa_fast.files import replacing
+from tupa_fast.files import OverwritePolicy, replacing, standard_output
 from tupa_fast.formats.inputs import graphs_in
 from tupa_fast.formats.sources import GRAPH_FORMATS
 from tupa_fast.graph import Graph
@@ -28,6 +26,7 @@ _FORMAT_OF = {".svg": "svg", ".html": "html", ".htm": "html"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's flags."""
     options.add_input(parser, GRAPH_FORMATS)
     parser.add_argument("-o", "--output", type=Path, metavar="OUT", help="a file (default: standard output)")
     parser.add_argument("--to", choices=("svg", "html"), help="default: by extension, or else svg for a single graph")
@@ -36,6 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    """Run the command."""
     sources = options.sources(arguments)
     gold_sources = options.sources(arguments, [arguments.gold]) if arguments.gold else []
     output, chosen = arguments.output, arguments.to
@@ -43,7 +43,7 @@ def run(arguments: argparse.Namespace) -> None:
         chosen = chosen or _FORMAT_OF.get(output.suffix.lower())
         if not chosen:
             raise TupaError(f"{output}: name a .svg or .html file, or use --to")
-        Policy((source.path for source in sources + gold_sources if source.path), arguments.force).check(output)
+        OverwritePolicy((source.path for source in sources + gold_sources), arguments.force).check(output)
 
     graphs = list(graphs_in(sources))
     pairs: Sequence[tuple[Graph, Graph | None]] = [(graph, None) for graph in graphs]
@@ -57,4 +57,4 @@ def run(arguments: argparse.Namespace) -> None:
         with replacing(output) as file:
             file.write(picture.encode())
     else:
-        sys.stdout.buffer.write(picture.encode())
+        standard_output().buffer.write(picture.encode())

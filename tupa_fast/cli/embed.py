@@ -11,11 +11,13 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from tupa_fast.cli import job, options
+from tupa_fast.cli import options
 from tupa_fast.formats.sources import INPUT_FORMATS
+from tupa_fast.jobs.embed import embed_files
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's flags."""
     options.add_input(parser, INPUT_FORMATS)
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="STORE.h5")
     parser.add_argument(
@@ -26,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--dump-of", metavar="NAME", help="for a dump: your name for the model and layers that made it")
     parser.add_argument("--syntax", metavar="PIPELINE", help="a spaCy pipeline, for dependency heads and tags")
-    job.add_arguments(parser)
+    options.add_job(parser)
     options.add_language(parser)
     parser.add_argument(
         "--batch-size", type=options.positive, metavar="TOKENS", help="default: 2000 on the CPU, 20000 on a GPU"
@@ -35,6 +37,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from tupa_fast.cli.store_job import embed  # h5py is too slow to import on every run
-
-    embed(arguments, options.sources(arguments))
+    """Run the command."""
+    summary = embed_files(
+        arguments.inputs,
+        arguments.output,
+        embedder=arguments.embedder,
+        dump_of=arguments.dump_of,
+        syntax=arguments.syntax,
+        lang=arguments.lang,
+        device=arguments.device,
+        threads=arguments.threads,
+        batch_size=arguments.batch_size,
+        **options.job_keywords(arguments),
+    )
+    options.say_summary(arguments, summary, "sentence")

@@ -12,6 +12,7 @@ import json
 from collections.abc import Iterator, Mapping
 
 from tupa_fast.cli import options
+from tupa_fast.files import standard_output
 from tupa_fast.formats.inputs import graphs_in
 from tupa_fast.formats.sources import GRAPH_FORMATS
 from tupa_fast.scoring.metric import Counts, evaluate
@@ -19,6 +20,7 @@ from tupa_fast.terminal import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's flags."""
     parser.add_argument("guessed", metavar="GUESSED", help="a file, folder or glob of XML or MRP")
     parser.add_argument("gold", metavar="GOLD", help="the same, with the same IDs and tokens")
     options.add_input_format(parser, GRAPH_FORMATS)
@@ -26,12 +28,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    """Run the command."""
     guessed, gold = (graphs_in(options.sources(arguments, [name])) for name in (arguments.guessed, arguments.gold))
     scores = evaluate(guessed, gold)
     if arguments.json:
-        print(json.dumps(scores.as_dict(), indent=2))
+        report = json.dumps(scores.as_dict(), indent=2)
     else:
-        print("\n\n".join("\n".join(_table(title, rows)) for title, rows in scores.tables().items()))
+        report = "\n\n".join("\n".join(_table(title, rows)) for title, rows in scores.tables().items())
+    print(report, file=standard_output())
 
 
 def _table(title: str, rows: Mapping[str, Counts]) -> Iterator[str]:

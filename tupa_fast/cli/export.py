@@ -10,7 +10,7 @@ import argparse
 from pathlib import Path
 
 from tupa_fast.cli import options
-from tupa_fast.cli.outputs import Policy
+from tupa_fast.files import OverwritePolicy
 
 
 def _bits(text: str) -> float:
@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from tupa_fast.training.export import export
 
-    Policy(arguments.folder.glob("*.pt"), arguments.force).check(arguments.output)
+    OverwritePolicy(arguments.folder.glob("*.pt"), arguments.force).check(arguments.output)
     export(
         arguments.folder, arguments.output, not arguments.float, arguments.unfinished, arguments.single, arguments.bits
     )

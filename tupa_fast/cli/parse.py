@@ -10,22 +10,19 @@ examples:
 from __future__ import annotations
 
 import argparse
-import contextlib
-import os
-from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from tupa_fast.cli import graph_job, options
-from tupa_fast.errors import TupaError
-from tupa_fast.formats.inputs import sentence_records
-from tupa_fast.formats.sources import INPUT_FORMATS, Source
-from tupa_fast.graph import Graph, Sentence
-from tupa_fast.pipeline import CPU_BATCH_SIZE, GPU_BATCH_SIZE, Pipeline, Settings
+from tupa_fast.cli import options
+from tupa_fast.formats.sources import INPUT_FORMATS
+from tupa_fast.parser import Parser
+from tupa_fast.pipeline import CPU_BATCH_SIZE, GPU_BATCH_SIZE
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's flags."""
     options.add_input(parser, INPUT_FORMATS)
-    graph_job.add_arguments(parser)
+    options.add_graph_output(parser)
+    options.add_job(parser)
     options.add_language(parser)
     parser.add_argument(
         "-m",
@@ -56,33 +53,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    sources = options.sources(arguments)
-    has_stdin = any(source.path is None for source in sources)
-    batch = not (has_stdin and os.isatty(0)) if arguments.batch is None else arguments.batch
-    pipeline = Pipeline(
-        Settings(
-            arguments.model,
-            arguments.vectors,
-            arguments.device,
-            arguments.lang,
-            arguments.threads,
-            arguments.batch_size,
-        )
+    """Run the command."""
+    parser = Parser(
+        arguments.model,
+        vectors=arguments.vectors,
+        device=arguments.device,
+        lang=arguments.lang,
+        threads=arguments.threads,
+        batch_size=arguments.batch_size,
     )
-
-    def one_by_one(sentences: Iterator[Sentence]) -> Iterator[Graph]:
-        return (next(pipeline.stream(iter([sentence]))) for sentence in sentences)
-
-    settings = arguments.lang
-    # Shards and resumed runs must choose as the whole run would.
-    if all(source.can_be_reread for source in sources) and pipeline.settle_device(_readable(sources, arguments.lang)):
-        settings = (settings, "cuda", arguments.batch_size)
-    job = graph_job.GraphJob(arguments, sources, settings, pipeline.model_path, arguments.vectors)
-    records = sentence_records(sources, arguments.lang, line_by_line=has_stdin and not batch)
-    job.run(records, pipeline.stream if batch else one_by_one, pipeline.prepare, flush_each=not batch)
-
-
-def _readable(sources: Sequence[Source], lang: str | None) -> Iterator[Sentence]:
-    for record in sentence_records(sources, lang):
-        with contextlib.suppress(TupaError):  # the job itself reports it
-            yield record.read()
+    summary = parser.parse_files(
+        arguments.inputs,
+        arguments.output,
+        output_format=arguments.to,
+        prefix=arguments.prefix,
+        batch=arguments.batch,
+        **options.job_keywords(arguments),
+    )
+    options.say_summary(arguments, summary, "graph")

@@ -10,6 +10,7 @@ import argparse
 
 from tupa_fast.cli import options
 from tupa_fast.errors import TupaError
+from tupa_fast.files import standard_output
 from tupa_fast.formats.inputs import graph_records
 from tupa_fast.formats.sources import GRAPH_FORMATS
 from tupa_fast.scoring.validate import broken_rules
@@ -17,10 +18,12 @@ from tupa_fast.terminal import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's flags."""
     options.add_input(parser, GRAPH_FORMATS)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    """Run the command."""
     graphs = invalid = 0
     for record in graph_records(options.sources(arguments)):
         try:
@@ -29,7 +32,7 @@ def run(arguments: argparse.Namespace) -> int:
         except TupaError as error:
             faults = [str(error)]
         for fault in faults:
-            print(printable(record.blame(fault)))
+            print(printable(record.blame(fault)), file=standard_output())
         graphs += 1
         invalid += bool(faults)
     options.say(f"{graphs - invalid:,} of {graphs:,} graphs are valid")

@@ -10,7 +10,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from tupa_fast.embedding.elmo import Alphabet, Elmo, ElmoSize, Spelt
+from tupa_fast.embedding.elmo import Elmo, ElmoSize, TokenIds, Vocabulary
 from tupa_fast.errors import TupaError
 from tupa_fast.vectors.store import open_hdf5, own_dataset
 
@@ -21,6 +21,7 @@ _BOUNDARIES = {"<S>": [_SENTENCE_START], "</S>": [_SENTENCE_END]}
 
 
 def load_allennlp(folder: Path) -> Elmo:
+    """The ELMo model in a folder with one options file and one HDF5 file of weights."""
     options_files = list(folder.glob(OPTIONS_FILES))
     weight_files = [*folder.glob("*weights.hdf5"), *folder.glob("model.hdf5")]
     if len(options_files) != 1 or len(weight_files) != 1:
@@ -45,15 +46,15 @@ def load_allennlp(folder: Path) -> Elmo:
         residual=lstm.get("use_skip_connections", False),
     )
     slots = cnn["max_characters_per_token"]
-    elmo = Elmo(size, Alphabet("<S>", "</S>", functools.partial(_spell, slots=slots), slots))
+    elmo = Elmo(size, Vocabulary("<S>", "</S>", functools.partial(_token_ids, slots=slots), slots))
     with open_hdf5(weight_files[0]) as file:
         elmo.load_state_dict(_weights(lambda name: torch.from_numpy(own_dataset(file, name)[...]), size))
     return elmo
 
 
-def _spell(token: str, slots: int) -> Spelt:
+def _token_ids(token: str, slots: int) -> TokenIds:
     inside = _BOUNDARIES.get(token) or token.encode(errors="ignore")[: slots - 2]
-    return Spelt(0, [_WORD_START, *inside, _WORD_END, *[_PADDING] * (slots - 2 - len(inside))])
+    return TokenIds(0, [_WORD_START, *inside, _WORD_END, *[_PADDING] * (slots - 2 - len(inside))])
 
 
 def _weights(read: Callable[[str], Tensor], size: ElmoSize) -> dict[str, Tensor]:

@@ -9,7 +9,7 @@ from tupa_fast.hardware import available_cores
 
 
 def choose_device(name: str, threads: int | None = None) -> torch.device:
-    """`name` is auto, cpu, cuda or cuda:N."""
+    """The device named auto, cpu, cuda or cuda:N. It also sets how many threads PyTorch uses."""
     torch.set_num_threads(threads or min(torch.get_num_threads(), available_cores()))
     device = torch.device(name if name != "auto" else "cuda" if torch.cuda.is_available() else "cpu")
     if device.type == "cuda" and not torch.cuda.is_available():
@@ -20,9 +20,10 @@ def choose_device(name: str, threads: int | None = None) -> torch.device:
 
 
 def has_bfloat16(device: torch.device) -> bool:
-    """Without instructions for it, bfloat16 is emulated and far slower than float32."""
+    """Whether the device has instructions for bfloat16. Emulated, it is far slower than float32."""
     return bool(torch.cuda.is_bf16_supported(False) if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported())
 
 
 def mixed_precision(device: torch.device, wanted: bool = True) -> torch.autocast:
+    """A context in which PyTorch computes in bfloat16, if that is wanted and the device is fast at it."""
     return torch.autocast(device.type, torch.bfloat16, enabled=wanted and has_bfloat16(device))

@@ -13,6 +13,7 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
+from tupa_fast.embedding.embedder import Embedder
 from tupa_fast.errors import TupaError
 from tupa_fast.graph import Sentence
 from tupa_fast.vectors.store import open_hdf5, own_dataset
@@ -21,14 +22,15 @@ from tupa_fast.vectors.stored import EmbedderId
 _INDEX = "sentence_to_index"
 
 
-class Dump:
-    """A dump does not say which model made it, so the user gives that a name."""
+class DumpEmbedder(Embedder[NDArray[np.float32]]):
+    """Looks vectors up in a dump. A dump does not say which model made it, so the user gives that a name."""
 
     chunk_size = 2000
-    arithmetic = None
+    rounding = None
 
     def __init__(self, path: Path, name: str) -> None:
         self._path = path
+        self.files = [path]
         self._file = open_hdf5(path)
         self._index: dict[str, str] | None = None
         try:
@@ -42,9 +44,9 @@ class Dump:
         # Without an index, numbered datasets can be matched only by their place in the input.
         self._is_positional = self._index is None and "0" in self._file and all(map(str.isdecimal, self._file))
 
-    def vectors(self, sentence: Sentence, place: int) -> NDArray[np.float32]:
-        """`place` counts the input's records from 0. All layers are averaged."""
-        for name in self._names(sentence.tokens, place):
+    def prepare(self, sentence: Sentence, index: int) -> NDArray[np.float32]:
+        """The sentence's vectors, with all layers averaged."""
+        for name in self._names(sentence.tokens, index):
             with contextlib.suppress(KeyError, ValueError, OSError):
                 found: NDArray[np.float32] = own_dataset(self._file, name)[...].astype(np.float32)
                 if found.ndim in (2, 3) and found.shape[-2:] == (len(sentence.tokens), self.id.width):
@@ -55,14 +57,19 @@ class Dump:
             raise TupaError(f"{self._path} has vectors that are not numbers")
         return found.mean(0) if found.ndim == 3 else found
 
+    def embed(self, chunk: Sequence[NDArray[np.float32]]) -> Sequence[NDArray[np.float32]]:
+        """`prepare` has already found the vectors."""
+        return chunk
+
     def check_count(self, records: int) -> None:
+        """A dump that is matched by position must have just as many sentences as the input."""
         if self._is_positional and records != len(self._file):
             raise TupaError(f"{self._path} has {len(self._file):,} sentences, and the input {records:,}")
 
-    def _names(self, tokens: Sequence[str], place: int) -> list[str]:
+    def _names(self, tokens: Sequence[str], index: int) -> list[str]:
         line = " ".join(tokens)
         if self._is_positional:
-            return [str(place)]
+            return [str(index)]
         if self._index is not None:
             return [self._index[line]] if line in self._index else []
         return ["\t".join(tokens).replace(".", "$period$").replace("/", "$backslash$"), line]

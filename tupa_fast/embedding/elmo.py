@@ -15,6 +15,8 @@ _TOKENS_AT_ONCE = 256  # the widest convolution makes 200 kB per token
 
 @dataclass(frozen=True)
 class ElmoSize:
+    """The architecture of an ELMo model."""
+
     characters: int
     character_width: int
     words: int
@@ -32,22 +34,26 @@ class ElmoSize:
     residual: bool
 
 
-class Spelt(NamedTuple):
+class TokenIds(NamedTuple):
+    """A token as rows of the word embeddings and of the character embeddings."""
+
     word: int
     characters: list[int]  # padded to one length
 
 
-class Alphabet(NamedTuple):
+class Vocabulary(NamedTuple):
     """How a family of models turns tokens into numbers."""
 
     start: str
     end: str
-    spell: Callable[[str], Spelt]
+    token_ids: Callable[[str], TokenIds]
     definition: object
-    """All that `spell` depends on."""
+    """All that `token_ids` depends on."""
 
 
 class TokenEncoder(nn.Module):
+    """ELMo's first layer, which sees no context: a character CNN with highway layers, and word embeddings."""
+
     def __init__(self, size: ElmoSize) -> None:
         super().__init__()
         filters = sum(count for _, count in size.filters)
@@ -98,12 +104,14 @@ class Lstm(nn.Module):
 
 
 class Elmo(nn.Module):
-    def __init__(self, size: ElmoSize, alphabet: Alphabet) -> None:
+    """A token encoder under a forward and a backward stack of LSTMs."""
+
+    def __init__(self, size: ElmoSize, vocabulary: Vocabulary) -> None:
         super().__init__()
         self.size = size
-        self.alphabet = alphabet
+        self.vocabulary = vocabulary
         self.width = 2 * size.width
-        self.definition = ascii((size, alphabet.definition))
+        self.definition = ascii((size, vocabulary.definition))
         self.tokens = TokenEncoder(size)
         self.forwards = nn.ModuleList(Lstm(size) for _ in range(size.layers))
         self.backwards = nn.ModuleList(Lstm(size) for _ in range(size.layers))
@@ -113,11 +121,14 @@ class Elmo(nn.Module):
         return self.layers(sentences).mean(0)
 
     def layers(self, sentences: Sequence[Sequence[str]]) -> Tensor:
-        """-> [1 + layers, tokens, width]"""
+        """The vectors of every layer: [1 + layers, tokens, width]"""
         numbers: dict[str, int] = {}  # a token's own vector is computed once
         rows = [
             torch.tensor(
-                [numbers.setdefault(token, len(numbers)) for token in (self.alphabet.start, *tokens, self.alphabet.end)]
+                [
+                    numbers.setdefault(token, len(numbers))
+                    for token in (self.vocabulary.start, *tokens, self.vocabulary.end)
+                ]
             )
             for tokens in sentences
         ]
@@ -130,7 +141,7 @@ class Elmo(nn.Module):
     def _encode(self, tokens: Sequence[str]) -> Tensor:
         device = self.tokens.projection.weight.device
         words, characters = (
-            torch.tensor(part, device=device) for part in zip(*map(self.alphabet.spell, tokens), strict=True)
+            torch.tensor(part, device=device) for part in zip(*map(self.vocabulary.token_ids, tokens), strict=True)
         )
         return torch.cat(list(map(self.tokens, words.split(_TOKENS_AT_ONCE), characters.split(_TOKENS_AT_ONCE))))
 

@@ -1,86 +1,55 @@
-"""Opening the network that a user names, and running it."""
+"""The one interface of all that gives token vectors to a store: networks, and dumps of their output."""
 
 from __future__ import annotations
 
-import hashlib
-import itertools
-import pickle
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
-from tupa_fast.batching import by_tokens
-from tupa_fast.embedding import allennlp, manylangs
-from tupa_fast.embedding.devices import has_bfloat16, mixed_precision
-from tupa_fast.embedding.elmo import Elmo
-from tupa_fast.embedding.huggingface import FrozenEncoder
 from tupa_fast.errors import TupaError
 from tupa_fast.graph import Sentence
-from tupa_fast.passages import split_passage
 from tupa_fast.vectors.stored import EmbedderId
 
-_BATCH_SIZES = {"cpu": 2000, "cuda": 20_000}
-_BATCHES_SORTED_TOGETHER = 10
+Prepared = TypeVar("Prepared")
 
 
-class Embedder:
-    def __init__(self, name: str, device: torch.device, batch_size: int | None = None) -> None:
-        folder = Path(name)
-        self._device = device
-        self._batch_size = batch_size or _BATCH_SIZES[device.type]
-        self.chunk_size = _BATCHES_SORTED_TOGETHER * self._batch_size
-        self._network = _load_elmo(folder) or FrozenEncoder(name)
-        # On the CPU, ELMo stays in float32, to match upstream's vectors.
-        self._is_mixed = has_bfloat16(device) and (device.type == "cuda" or not isinstance(self._network, Elmo))
-        self.arithmetic = (device.type, self._is_mixed, self._batch_size)
-        """What the vectors' rounding depends on."""
-        digest = hashlib.sha256(self._network.definition.encode())
-        for _, weight in sorted(self._network.named_parameters()):
-            digest.update(weight.detach().contiguous().numpy().data)
-        # A model keeps this name, and may be handed on; the rest of a path is nobody else's business.
-        self.id = EmbedderId(
-            folder.resolve().name if folder.is_dir() else name, digest.hexdigest(), self._network.width
-        )
-        self._network.to(device).eval()
+class Embedder(Protocol[Prepared]):
+    """A source of a vector for each token. Sentences are prepared one by one, and then embedded in chunks."""
 
-    @torch.no_grad()
-    def embed(self, passages: Sequence[Sentence]) -> list[NDArray[np.float32]]:
-        """A vector per token. Passages are cut into sentences just as they are for parsing."""
-        parts = [split_passage(passage) if passage.tokens else [] for passage in passages]
-        found: dict[int, torch.Tensor] = {}
-        with mixed_precision(self._device, self._is_mixed):
-            for batch in by_tokens(itertools.chain.from_iterable(parts), self._batch_size):
-                vectors = self._network([sentence.tokens for sentence in batch]).float().cpu()
-                found.update(zip(map(id, batch), vectors.split([len(each.tokens) for each in batch]), strict=True))
-        nothing = torch.empty(0, self.id.width)
-        return [torch.cat([nothing, *(found[id(sentence)] for sentence in sentences)]).numpy() for sentences in parts]
+    id: EmbedderId
+    chunk_size: int
+    """How many tokens `embed` should be given at once."""
+    files: Sequence[Path]
+    """The files that the vectors depend on, as far as `id` does not cover them."""
+    rounding: object
+    """The settings that the vectors' last bits depend on."""
+
+    def prepare(self, sentence: Sentence, index: int) -> Prepared:
+        """All that may refuse a sentence. `index` counts the input's records from 0."""
+
+    def embed(self, chunk: Sequence[Prepared]) -> Sequence[NDArray[np.float32]]:
+        """For each sentence, an array of shape [tokens, width]."""
+
+    def check_count(self, records: int) -> None:
+        """Refuse an input that turns out to have the wrong number of records."""
 
 
-def _load_elmo(folder: Path) -> Elmo | None:
-    try:
-        if (folder / manylangs.MARKER_FILE).exists():
-            elmo = manylangs.load_manylangs(folder)
-        elif any(folder.glob(allennlp.OPTIONS_FILES)):
-            elmo = allennlp.load_allennlp(folder)
-        else:
-            return None
-        elmo.alphabet.spell("")  # fails if a vocabulary lacks its special symbols
-    except TupaError:
-        raise
-    except (
-        LookupError,
-        ValueError,
-        TypeError,
-        AttributeError,
-        RuntimeError,
-        EOFError,
-        pickle.UnpicklingError,
-    ) as error:
-        cause = (
-            f"it lacks {error}" if isinstance(error, KeyError) else "a file is damaged, or they don't fit each other"
-        )
-        raise TupaError(f"{folder}: cannot load this ELMo model: {cause}") from None
-    return elmo
+def open_embedder(
+    name: str, dump_of: str | None, device: str, threads: int | None, batch_size: int | None
+) -> Embedder[Any]:
+    """A file is opened as a dump, and any other name as a network. Only a network needs PyTorch."""
+    if Path(name).is_file():
+        if not dump_of:
+            raise TupaError(f"{name} is a file, and so read as a dump; name its model with --dump-of")
+        from tupa_fast.embedding.dumps import DumpEmbedder
+
+        return DumpEmbedder(Path(name), dump_of)
+    if dump_of:
+        raise TupaError(f"--dump-of is for an HDF5 dump, and {name} is not a file")
+    from tupa_fast.embedding.devices import choose_device
+    from tupa_fast.embedding.network import NetworkEmbedder
+
+    return NetworkEmbedder(name, choose_device(device, threads), batch_size)

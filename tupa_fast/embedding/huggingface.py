@@ -28,7 +28,7 @@ def load_huggingface(name: str) -> tuple[Any, Any]:
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
     except Exception as error:  # the hub, safetensors, pickle and tokenizers have no narrower common class
         raise TupaError(f"cannot load the encoder {name}: {str(error).strip().partition(chr(10))[0]}") from None
-    # transformers makes up for either of these without complaint.
+    # transformers silently invents missing weights, and an empty tokeniser.
     if missing := sorted(key for key in loading["missing_keys"] if not key.startswith("pooler.")):
         raise TupaError(f"{name} lacks some of its weights, such as {missing[0]}")
     if set(tokenizer.get_vocab()) <= {*tokenizer.all_special_tokens, "▁"}:
@@ -41,6 +41,8 @@ def load_huggingface(name: str) -> tuple[Any, Any]:
 
 
 class FrozenEncoder(nn.Module):
+    """A pretrained encoder that gives a vector for each token, and reads long sentences in overlapping windows."""
+
     def __init__(self, name: str) -> None:
         super().__init__()
         self.model, tokenizer = load_huggingface(name)

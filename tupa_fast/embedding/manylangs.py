@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from tupa_fast.embedding.elmo import Alphabet, Elmo, ElmoSize, Spelt
+from tupa_fast.embedding.elmo import Elmo, ElmoSize, TokenIds, Vocabulary
 from tupa_fast.errors import TupaError
 
 MARKER_FILE = "token_embedder.pkl"
@@ -41,13 +41,14 @@ OUR_NAMES = {
 
 
 def load_manylangs(folder: Path) -> Elmo:
+    """The ELMo model in a folder as ELMoForManyLangs releases it."""
     architecture = _architecture(folder)
     embedder, encoder = architecture["token_embedder"], architecture["encoder"]
     if (embedder["name"].lower(), encoder["name"].lower()) != ("cnn", "elmo"):
         raise TupaError(f"{folder}: only the released kind of network can be read: a cnn under an elmo encoder")
     has_characters = embedder["char_dim"] > 0
-    words = _vocabulary(folder / "word.dic") if embedder["word_dim"] else {}
-    characters = _vocabulary(folder / "char.dic") if has_characters else {}
+    words = _read_symbols(folder / "word.dic") if embedder["word_dim"] else {}
+    characters = _read_symbols(folder / "char.dic") if has_characters else {}
 
     weights = {}
     for name in (MARKER_FILE, "encoder.pkl"):
@@ -72,7 +73,7 @@ def load_manylangs(folder: Path) -> Elmo:
     )
     if max(words.values(), default=-1) >= size.words or max(characters.values(), default=-1) >= size.characters:
         raise TupaError(f"{folder}: its vocabularies are larger than its weights")
-    elmo = Elmo(size, _alphabet(words, characters, embedder["max_characters_per_token"]))
+    elmo = Elmo(size, _vocabulary(words, characters, embedder["max_characters_per_token"]))
     elmo.load_state_dict(weights)
     return elmo
 
@@ -88,22 +89,22 @@ def _architecture(folder: Path) -> Any:
     return RELEASED
 
 
-def _vocabulary(path: Path) -> dict[str, int]:
+def _read_symbols(path: Path) -> dict[str, int]:
     with path.open(encoding="utf-8-sig") as lines:
         entries = [line.strip().rpartition("\t") for line in lines if line.strip()]
-    # Stripping leaves nothing of the one symbol that is white space.
+    # One symbol is the ideographic space, which stripping the line removes.
     return {symbol or "\u3000": int(row) for symbol, _, row in entries}
 
 
-def _alphabet(words: dict[str, int], characters: dict[str, int], slots: int) -> Alphabet:
-    def spell(token: str) -> Spelt:
+def _vocabulary(words: dict[str, int], characters: dict[str, int], slots: int) -> Vocabulary:
+    def token_ids(token: str) -> TokenIds:
         token = token[: slots - 2]
         inside = [token] if token in ("<bos>", "<eos>") else token
         # The two word markers really are the reverse of their names.
         symbols = ["<eow>", *inside, "<bow>", *["<pad>"] * (slots - 2 - len(inside))]
-        return Spelt(
+        return TokenIds(
             words.get(token, words["<oov>"]) if words else 0,
             [characters.get(symbol, characters["<oov>"]) for symbol in symbols] if characters else [],
         )
 
-    return Alphabet("<bos>", "<eos>", spell, (words, characters, slots))
+    return Vocabulary("<bos>", "<eos>", token_ids, (words, characters, slots))

@@ -13,6 +13,8 @@ from tupa_fast.graph import Sentence, Syntax
 
 
 class SyntaxParser:
+    """A spaCy pipeline with a dependency parser, by name or folder."""
+
     def __init__(self, pipeline: str) -> None:
         try:
             self._nlp = spacy.load(pipeline, exclude=["lemmatizer"])

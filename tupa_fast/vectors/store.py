@@ -35,17 +35,20 @@ class Entry(NamedTuple):
 
 
 class Origin(NamedTuple):
+    """What made the contents of a store."""
+
     embedder: EmbedderId
     syntax: str
     """The spaCy pipeline's name, or FROM_INPUT."""
 
 
 def tokens_digest(tokens: Sequence[str]) -> bytes:
+    """The key under which a store files a sentence."""
     return hashlib.blake2b(json.dumps(list(tokens)).encode(), digest_size=_DIGEST_BYTES).digest()
 
 
 def write_store(file: BinaryIO, origin: Origin, sentences: int, tokens: int, chunks: Iterable[Sequence[Entry]]) -> None:
-    """The sizes are given first, so that each dataset is one unbroken run of bytes."""
+    """Write a whole store. The sizes are given first, so that each dataset is one unbroken run of bytes."""
     embedder = origin.embedder
     with h5py.File(file, "w") as store:
         store.attrs["syntax"] = origin.syntax
@@ -91,6 +94,7 @@ def own_dataset(file: h5py.File, name: str) -> h5py.Dataset:
 
 
 def open_hdf5(path: Path) -> h5py.File:
+    """Open an HDF5 file for reading, or refuse it in one line."""
     path.open("rb").close()  # for the usual message if it is missing, which h5py buries in a long one
     try:
         return h5py.File(path)
@@ -165,7 +169,7 @@ class _Store:
 
 
 class Stores:
-    """Stores of one embedder, with their rows numbered through. Safe to share between threads."""
+    """Stores of one embedder, read as one, with rows numbered across them. Safe to share between threads."""
 
     def __init__(self, paths: Sequence[Path]) -> None:
         self._stores = [_Store(path) for path in paths]
@@ -175,7 +179,7 @@ class Stores:
         self.check(self.embedder)
 
     def check(self, embedder: EmbedderId, syntax: Sequence[str] = ()) -> None:
-        """Pipelines differ in their heads and tags, so a model takes only those that it was trained on."""
+        """Refuse stores from another embedder, or from a spaCy pipeline other than those in `syntax`."""
         for store in self._stores:
             if store.embedder != embedder:
                 raise TupaError(f"{store.path} was made by the embedder {store.embedder}, and not by {embedder}")
@@ -185,7 +189,7 @@ class Stores:
                 )
 
     def locate(self, sentence: Sentence) -> Sentence:
-        """The sentence with its `row` and the stored parse. A parse from the input gives way to the sentence's own."""
+        """The sentence with its `row` and the stored parse. If both came from CoNLL-U, it keeps its own parse."""
         if not sentence.tokens:
             return dataclasses.replace(sentence, row=0, syntax=_no_syntax(0))
         digest = tokens_digest(sentence.tokens)

@@ -8,7 +8,7 @@ import pytest
 from support import COMMAND, graph_of
 
 from tupa_fast import read_graphs
-from tupa_fast.cli.journal import Journal
+from tupa_fast.jobs.journal import Journal
 
 LINES = ["parse", "in.txt", "--from", "lines"]
 
@@ -57,7 +57,7 @@ def test_ids_stay_inside_the_folder_and_apart(cli):
 def test_two_inputs_with_one_id_do_not_overwrite_each_other(cli):
     write_mrp(["a", "a"])
     assert "also has the ID a" in cli("convert", "in.mrp", "-o", "out", "--force").refusal()
-    assert next(read_graphs("out/a.xml")).tokens == ["go0"]
+    assert 'text="go0"' in Path("out/a.xml").read_text()
 
 
 def test_one_xml_file_takes_one_passage(cli):
@@ -79,11 +79,33 @@ def test_files_with_one_stem_get_different_ids(cli):
     assert [graph.id for graph in read_graphs("out.mrp")] == ["news_0", "news-2_0", "news-2-2_0"]
 
 
-def test_force_points_out_the_files_that_it_left(cli):
-    write_mrp(["a", "b"])
-    cli("convert", "in.mrp", "-o", "out")
+@pytest.mark.parametrize("output", [["-o", "out.mrp"], ["-o", "out"], ["--to", "mrp"]], ids=str)
+def test_a_repeated_id_is_a_bad_record_wherever_ids_are_written(output, cli):
+    Path("in.conllu").write_text("".join(f"# sent_id = {name}\n1\tGo\n\n" for name in "aba"))
+    assert "line 7: an earlier input also has the ID a" in cli("parse", "in.conllu", *output).refusal()
+    again = cli("parse", "in.conllu", *output, "--skip-bad", *["--resume"] * ("-o" in output))
+    assert again.status == 0 and "skipped 1 bad record" in again.err
+    assert len(list(read_graphs(output[1])) if "-o" in output else again.out.splitlines()) == 2
+
+
+@pytest.mark.parametrize(("output", "file"), [("out.mrp", "out.mrp"), ("out", "out/a.xml")])
+def test_force_keeps_permissions(output, file, cli):
     write_mrp(["a"])
-    assert "1 older files, such as b.xml" in cli("convert", "in.mrp", "-o", "out", "--force").err
+    cli("convert", "in.mrp", "-o", output)
+    cli("draw", "in.mrp", "-o", "a.svg")
+    for path in (file, "a.svg"):
+        Path(path).chmod(0o400)
+    assert cli("convert", "in.mrp", "-o", output, "--force").status == 0
+    assert cli("draw", "in.mrp", "-o", "a.svg", "--force").status == 0
+    assert {Path(path).stat().st_mode & 0o777 for path in (file, "a.svg")} == {0o400}
+
+
+def test_a_graph_too_large_to_read_back_is_not_written(cli):
+    Path("in.txt").write_text("Kim came home . " * 37_500)
+    assert "150,000 tokens, and the limit is 100,000" in cli(*LINES, "-o", "out.mrp").refusal()
+    Path("in.txt").write_text(("é" * 4000 + " ") * 700)  # JSON spends six bytes on each letter
+    assert "could not be read back" in cli(*LINES, "-o", "out.mrp").refusal()
+    assert [path.name for path in Path().iterdir()] == ["in.txt"]
 
 
 @pytest.mark.parametrize(("output", "journal"), [("out.mrp", "out.mrp.resume"), ("out", "out/UNFINISHED.resume")])
@@ -96,10 +118,11 @@ def test_a_second_run_cannot_write_to_a_live_output(output, journal, cli):
     assert cli("convert", "in.mrp", "-o", output, "--resume").status == 0
 
 
-def test_latin_1_is_read_as_cp1252(cli):
-    Path("in.txt").write_bytes("didn’t pay €5".encode("cp1252"))
-    cli(*LINES, "--encoding", "latin-1", "-o", "out.mrp")
-    assert next(read_graphs("out.mrp")).text == "didn’t pay €5"
+@pytest.mark.parametrize(("encoding", "text"), [("cp1252", "Zoë paid €5"), ("latin-1", "Zoë paid \x805")])
+def test_an_encoding_is_taken_as_it_is_named(encoding, text, cli):
+    Path("in.txt").write_bytes(b"Zo\xeb paid \x805")
+    cli(*LINES, "--encoding", encoding, "-o", "out.mrp")
+    assert next(read_graphs("out.mrp")).text == text
 
 
 def test_a_wrong_encoding_is_blamed_on_its_own_line(cli):

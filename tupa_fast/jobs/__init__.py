@@ -1,0 +1,1 @@
+"""Runs over files: parsing, converting and embedding, with safe output, shards and resuming."""

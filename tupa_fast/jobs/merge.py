@@ -1,0 +1,111 @@
+"""Merging the files that shards wrote into the one that a single run would have written."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from tupa_fast.errors import TupaError
+from tupa_fast.files import FileName, FileNames
+from tupa_fast.formats.paths import find_sources, in_numeric_order
+from tupa_fast.formats.sources import Source
+from tupa_fast.jobs.graphs import OUTPUT_FORMATS, Destination
+from tupa_fast.jobs.job import JobOptions
+from tupa_fast.jobs.journal import Fingerprint
+
+_MRP_ID = re.compile(rb'\{"id": ("(?:[^"\\]|\\.)*+")')
+_NUMBER = re.compile(r"\d+")
+
+
+def merge_shards(shards: FileNames, output: FileName, *, force: bool = False) -> int:
+    """Merge the MRP or bracket files of all shards of a run into input order, as `tupa-fast merge` does.
+
+    Files whose names differ only in a number are taken in the order of that number, and others as they are given.
+    It returns the number of graphs.
+    """
+    sources = _in_shard_order(find_sources(shards, ["mrp"], "mrp"))
+    is_mrp = any(map(_is_mrp, sources))
+    format = "mrp" if is_mrp else "brackets"
+    destination = Destination.named(output, None)
+    if not destination.is_stream and (destination.is_folder or destination.format != format):
+        raise TupaError(f"{output}: these shards are merged into a file named *{OUTPUT_FORMATS[format].extension}")
+    options = JobOptions(force, resume=False, skip_bad=False, shard=(1, 1), progress=False)
+    merged = destination.open(options, sources, (), lambda: Fingerprint("", None), ())
+    ids: set[bytes] = set()
+    graphs = 0
+    try:
+        for source, line in _interleaved(sources):
+            if line == OUTPUT_FORMATS[format].gap:
+                continue
+            if is_mrp:
+                _claim_id(source, line, ids)
+            merged.write("", line)
+            graphs += 1
+        merged.finish(set())
+    except BaseException as error:
+        merged.abandon(error)
+        raise
+    return graphs
+
+
+def _in_shard_order(sources: list[Source]) -> list[Source]:
+    """Numbered files are sorted, since a shell puts part10 before part2."""
+    for source in sources:
+        if not source.can_be_reread:
+            raise TupaError(f"{source}: a shard must be a file")
+    by_name = {str(source): source for source in sources}
+    if len({_NUMBER.sub("", name) for name in by_name}) > 1:
+        return sources
+    names = in_numeric_order(by_name)
+    _check_none_is_missing(names)
+    return [by_name[name] for name in names]
+
+
+def _check_none_is_missing(names: Sequence[str]) -> None:
+    """A glob passes over a shard that failed, which shows as a journal or as a gap in the numbers."""
+    first = Path(names[0])
+    for journal in first.parent.glob("*.resume"):
+        if _NUMBER.sub("", journal.stem) == _NUMBER.sub("", first.name):
+            raise TupaError(f"{journal.with_suffix('')} is unfinished; repeat its run with --resume")
+    for numbers in zip(*(map(int, _NUMBER.findall(name)) for name in names), strict=False):
+        for name, (number, following) in zip(names, itertools.pairwise(numbers), strict=False):
+            if numbers[0] <= 1 and following > number + 1:
+                raise TupaError(f"the shard after {name} is missing")
+
+
+def _is_mrp(source: Source) -> bool:
+    return bool(_MRP_ID.match(next((line for line in _lines(source) if line.strip()), b"")))
+
+
+def _lines(source: Source) -> Iterator[bytes]:
+    try:
+        with source.open() as file:
+            for line in file:
+                if not line.endswith(b"\n"):
+                    raise TupaError("its last line is cut off")
+                yield line.removesuffix(b"\n").removesuffix(b"\r") + b"\n"
+    except TupaError as error:
+        raise TupaError(f"{source}: {error}") from None
+
+
+def _interleaved(sources: Sequence[Source]) -> Iterator[tuple[Source, bytes]]:
+    """A line from each shard in turn. Once one has none left, no other may have any."""
+    ended = None
+    for lines in itertools.zip_longest(*map(_lines, sources)):
+        for source, line in zip(sources, lines, strict=True):
+            if line is None:
+                ended = ended or source
+            elif ended:
+                raise TupaError(f"{ended} has too few lines beside {source}; give all shards of one run, in order")
+            else:
+                yield source, line
+
+
+def _claim_id(source: Source, line: bytes, ids: set[bytes]) -> None:
+    if not (found := _MRP_ID.match(line)):
+        raise TupaError(f"{source} has a line that is not MRP as tupa-fast writes it")
+    if found[1] in ids:
+        raise TupaError(f"{source}: an earlier graph also has the ID {found[1].decode(errors='replace')}")
+    ids.add(found[1])
