@@ -22,7 +22,7 @@ REQUIREMENTS = [
     "numpy>=1.26",
     "regex>=2024.4.16",
     "sentencex>=1.0.32,<2",
-    "tokenizers>=0.22,<0.24",  # later releases change the loading API
+    "tokenizers>=0.22.1,<0.24",  # later releases change the loading API
     "tqdm>=4.66",
 ]
 # An extra can only add packages, and ONNX Runtime's two builds overwrite each other's files.
