@@ -1,103 +1,106 @@
-"""Rebuild the bundled models: train teachers, let them label raw text, and train students on that.
+"""Rebuild the bundled models: train a teacher on all the gold, and distil both models from it.
 
     python export/build.py --corpora CORPORA --text TEXT --work WORK
 
-CORPORA holds en-wiki, de-20k and fr-20k, each with train/ and dev/. TEXT holds en.txt, de.txt and
-fr.txt, compressed or not, with a sentence per line. The results are WORK/default.tupa and
-WORK/accurate.tupa. If the script is stopped, the same command goes on from where it was.
+docs/data.md says what CORPORA and TEXT hold. The results are WORK/default.tupa and WORK/accurate.tupa.
+If the script is stopped, the same command goes on from where it was.
 """
 
 from __future__ import annotations
 
 import argparse
+import functools
 import itertools
+import math
+import multiprocessing
 import os
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+from tupa_fast import TupaError, export_model, train_model
 from tupa_fast.files import replacing
+from tupa_fast.formats.sources import Source
 from tupa_fast.hardware import available_cores
+from tupa_fast.training.recipe import read_recipe
 
 RECIPES = Path(__file__).parent / "recipes"
-CORPORA = ("en-wiki", "de-20k", "fr-20k")
-TEACHERS = {"teacher-en": ("en",), "teacher-de-fr": ("de", "fr")}
-SENTENCES_FOR_THE_LARGE_TEACHER = {"en": 45_000, "de": 8_000, "fr": 7_000}
-SENTENCES_FOR_THE_ACCURATE_MODEL = {"en": 20_000, "de": 6_000, "fr": 2_000}
-ACCURATE_BITS = 3.05  # to fit 40 MB
+CORPORA = ("en-wiki", "de-20k", "fr-20k", "en-ewt", "de-20k-v2", "fr-20k-v2")
+RELEASE_0_3_0 = "e0c58f9"
+TEXTS = ("en", "de", "fr", "modern/en", "modern/de", "modern/fr")
+# The first lines of each text that each student learns from.
+LINES = {
+    "accurate": (32_000, 18_000, 14_000, 36_000, 6_000, 7_000),
+    "default": (68_000, 36_000, 34_000, 85_000, 16_000, 18_000),
+}
+BITS = {"teacher": None, "accurate": 4.0, "default": None}  # so that the two bundled files fit in 40 MB
 # Otherwise glibc hands each large tensor back to the kernel, and a CPU spends a sixth of its time on page faults.
 KEEP_MEMORY = f"glibc.malloc.hugetlb=1:glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold={16 << 30}"
 
 
-def tupa_fast(*arguments: object) -> None:
-    command = [sys.executable, "-m", "tupa_fast", *map(str, arguments)]
-    status = subprocess.call(command, env={"GLIBC_TUNABLES": KEEP_MEMORY} | dict(os.environ))
-    if status:
-        sys.exit(status)
+def prepare(corpora: Path, text: Path, work: Path, scale: float) -> None:
+    """Put all that the recipes name into the work folder."""
+    work.mkdir(parents=True, exist_ok=True)
+    for name in CORPORA:
+        if not (work / name).exists():
+            (work / name).symlink_to((corpora / name).resolve(strict=True))
+    for student, counts in LINES.items():
+        for name, count in zip(TEXTS, counts, strict=True):
+            found = sorted(text.glob(f"{name}.txt*"))
+            if not found:
+                raise TupaError(f"{text} has no {name}.txt")
+            lines = itertools.islice(Source(found[0], "lines").lines(), math.ceil(scale * count))
+            head = work / "text" / student / f"{name}.txt"
+            head.parent.mkdir(parents=True, exist_ok=True)
+            head.write_text("".join(line.text for line in lines), "utf-8")
+        if not (start := work / f"{student}-0.3.0.tupa").exists():
+            with replacing(start) as file:
+                blob = f"{RELEASE_0_3_0}:tupa_fast/models/{student}.tupa"
+                subprocess.run(["git", "show", blob], cwd=RECIPES, stdout=file, check=True)
 
 
-def make_model(name: str, work: Path, threads: int, *export_options: object) -> Path:
-    model, run = work / f"{name}.tupa", work / "runs" / name
-    if not model.exists():
-        tupa_fast("train", RECIPES / f"{name}.toml", "--data", work, "-o", run, "--threads", threads, "--resume")
-        tupa_fast("export", run, "-o", model, *export_options)
-    return model
-
-
-def make_silver(teacher: str, texts: dict[str, Path], work: Path) -> None:
-    model = make_model(teacher, work, max(1, available_cores() // len(TEACHERS)))
-    for language in TEACHERS[teacher]:
-        silver = work / "silver" / f"{language}.mrp"
-        if not silver.exists():
-            tupa_fast(
-                "parse", texts[language], "--from", "lines", "--lang", language, "-m", model, "-o", silver, "--resume"
-            )
-        copy_head(silver, silver.with_stem(f"{language}-part"), SENTENCES_FOR_THE_LARGE_TEACHER[language])
-
-
-def relabel_silver(model: Path, work: Path) -> None:
-    for language, count in SENTENCES_FOR_THE_ACCURATE_MODEL.items():
-        silver, head, relabelled = (work / "silver" / f"{language}{end}.mrp" for end in ("", "-head", "-default"))
-        if not head.exists():
-            copy_head(silver, head, count)
-        if not relabelled.exists():
-            tupa_fast("parse", head, "--lang", language, "-m", model, "-o", relabelled, "--resume")
-
-
-def copy_head(source: Path, target: Path, count: int) -> None:
-    with source.open("rb") as graphs, replacing(target) as head:
-        head.writelines(itertools.islice(graphs, count))
+def make_model(work: Path, scale: float, threads: int, name: str) -> None:
+    """Train one recipe and export it, unless that has been done."""
+    model, run, recipe = work / f"{name}.tupa", work / "runs" / name, read_recipe(RECIPES / f"{name}.toml")
+    if model.exists():
+        return
+    stages = tuple(
+        stage.model_copy(update={"epoch_batches": math.ceil(scale * stage.epoch_batches)})
+        if stage.epoch_batches
+        else stage
+        for stage in recipe.stage
+    )
+    train_model(
+        recipe.model_copy(update={"stage": stages}),
+        run,
+        data=work,
+        threads=threads,
+        resume=True,
+        on_epoch=functools.partial(print, f"{name}:", flush=True),
+    )
+    export_model(run, model, bits=BITS[name])
 
 
 def main() -> None:
+    """Build both models."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     for name in ("--corpora", "--text", "--work"):
         parser.add_argument(name, type=Path, required=True)
+    parser.add_argument("--scale", type=float, default=1.0, help="times the students' text and batches, for a trial")
     arguments = parser.parse_args()
-    work = arguments.work
+    work, cores = arguments.work, available_cores()
 
-    texts = {}
-    for language in (language for languages in TEACHERS.values() for language in languages):
-        found = sorted(arguments.text.glob(f"{language}.txt*"))
-        if not found:
-            parser.error(f"{arguments.text} has no {language}.txt")
-        texts[language] = found[0]
-    for name in CORPORA:
-        if not (arguments.corpora / name).is_dir():
-            parser.error(f"{arguments.corpora} has no folder {name}")
-        work.mkdir(parents=True, exist_ok=True)
-        if not (work / name).exists():
-            (work / name).symlink_to((arguments.corpora / name).resolve())
-
-    with ThreadPoolExecutor() as pool:
-        list(pool.map(lambda teacher: make_silver(teacher, texts, work), TEACHERS))
-    for name in ("student", "teacher"):
-        make_model(name, work, available_cores())
-    default = make_model("default", work, available_cores())
-    relabel_silver(default, work)
-    accurate = make_model("accurate", work, available_cores(), "--bits", ACCURATE_BITS)
-    print(f"Copy {default} and {accurate} to tupa_fast/models/ to bundle them.")
+    os.environ.setdefault("GLIBC_TUNABLES", KEEP_MEMORY)  # for the workers
+    make = functools.partial(make_model, work, arguments.scale)
+    try:
+        prepare(arguments.corpora, arguments.text, work, arguments.scale)
+        with ProcessPoolExecutor(len(LINES), multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
+            pool.submit(make, cores, "teacher").result()
+            list(pool.map(functools.partial(make, max(1, cores // len(LINES))), LINES))
+    except (TupaError, OSError, subprocess.CalledProcessError) as error:
+        sys.exit(str(error))
+    print(f"Copy {work / 'default.tupa'} and {work / 'accurate.tupa'} to tupa_fast/models/ to bundle them.")
 
 
 if __name__ == "__main__":

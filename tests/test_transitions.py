@@ -55,7 +55,11 @@ def test_implicit_units_come_when_their_parent_has_its_other_children():
 
 @pytest.mark.parametrize(
     ("predicts", "wanted", "expected"),
-    [(True, True, "[H [P ∅] [A Kim] [D too]]"), (True, False, "[H [A Kim] [D too]]"), (False, True, "[H [A Kim] [D too]]")],
+    [
+        (True, True, "[H [P ∅] [A Kim] [D too]]"),
+        (True, False, "[H [A Kim] [D too]]"),
+        (False, True, "[H [A Kim] [D too]]"),
+    ],
 )
 def test_a_scene_without_a_main_relation_gets_an_implicit_one(predicts, wanted, expected):
     system = TransitionSystem(V1_SYSTEM.labels, ["s0.first"], ["link"], implicit=predicts)

@@ -12,6 +12,7 @@ from tupa_fast.jobs.convert import convert_files
 from tupa_fast.jobs.embed import embed_files
 from tupa_fast.jobs.job import Summary
 from tupa_fast.jobs.merge import merge_shards
+from tupa_fast.jobs.models import export_model, train_model
 from tupa_fast.parser import Parser
 from tupa_fast.scoring.metric import Scores, evaluate
 from tupa_fast.scoring.validate import broken_rules
@@ -30,6 +31,8 @@ __all__ = [
     "convert_files",
     "embed_files",
     "evaluate",
+    "export_model",
     "merge_shards",
     "read_graphs",
+    "train_model",
 ]

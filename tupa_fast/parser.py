@@ -32,6 +32,9 @@ class Parser:
 
     Args:
         model: "default", the deeper and slower "accurate", or a model file.
+        scheme: "v1" or "v2": the edition of the UCCA guidelines to follow. The default is v1, unless the
+            model has only v2.
+        implicit: Whether graphs have implicit units. The default is that v2's do and v1's do not.
         vectors: The store, or the stores, that `embed` made of the input, for a model that reads stored vectors.
         device: "cpu", "cuda", "cuda:N", or "auto" for a GPU where one works and the input is large.
         lang: "en", "de" or "fr": whose rules cut text into sentences and tokens when its own
@@ -44,6 +47,8 @@ class Parser:
         self,
         model: FileName | None = None,
         *,
+        scheme: str | None = None,
+        implicit: bool | None = None,
         vectors: FileNames = (),
         device: str = "auto",
         lang: str | None = None,
@@ -51,9 +56,9 @@ class Parser:
         batch_size: int | None = None,
     ) -> None:
         stores = list(map(Path, name_list(vectors)))
-        settings = Settings(model, stores, device, lang, threads, batch_size)
+        settings = Settings(model, scheme, implicit, stores, device, lang, threads, batch_size)
         self._pipeline = Pipeline(settings)
-        self._vocabulary = VocabularyCheck(self._pipeline.model)
+        self._vocabulary = VocabularyCheck(self._pipeline.model.reader)
         path = self._pipeline.model_path
         is_bundled = model is None or path != Path(model).absolute()
         # A pickle may be loaded in another folder, or on a machine where the bundled models lie elsewhere.

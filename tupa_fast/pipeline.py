@@ -10,7 +10,6 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from tupa_fast.batching import decoding_batches
 from tupa_fast.errors import TupaError
@@ -19,14 +18,11 @@ from tupa_fast.graph import Graph, Sentence
 from tupa_fast.hardware import DEVICE_NAME, available_cores
 from tupa_fast.passages import join_graphs, split_passage
 from tupa_fast.runtime.device import has_cuda_build, start_cuda
+from tupa_fast.runtime.manifest import SCHEMES
 from tupa_fast.runtime.model import Model, find_model
 from tupa_fast.runtime.session import Device
 from tupa_fast.text.language import LANGUAGES
 from tupa_fast.text.segment import ready_to_parse
-from tupa_fast.vectors.stored import FROM_INPUT, StoredInput, with_syntax
-
-if TYPE_CHECKING:
-    from tupa_fast.vectors.store import Stores
 
 CPU_BATCH_SIZE, GPU_BATCH_SIZE, MAX_BATCH_SIZE = 1000, 50_000, 100_000
 # The more batches are sorted together, the more sentences of one length share a call to the encoder.
@@ -45,6 +41,8 @@ class Settings:
     """The arguments of `Parser`, which says what they mean. Its pickle and a run's fingerprint derive from these."""
 
     model: FileName | None
+    scheme: str | None
+    implicit: bool | None
     vectors: Sequence[Path]
     device: str
     lang: str | None
@@ -52,6 +50,8 @@ class Settings:
     batch_size: int | None
 
     def __post_init__(self) -> None:
+        if self.scheme not in (None, *SCHEMES):
+            raise TupaError(f"scheme must be {' or '.join(SCHEMES)}, not {self.scheme!r}")
         check_common_settings(self.lang, self.device, self.threads, self.batch_size)
 
     def affecting_graphs(self) -> dict[str, object]:
@@ -80,8 +80,11 @@ class Pipeline:
         self.model_path = path.absolute()
         self.settings = settings
         self._may_choose = settings.device == "auto" and has_cuda_build()
-        self.model = _on_cuda(path, int(number or 0)) if kind == "cuda" else Model(path)
-        self._stores = _open_stores(path, self.model, settings.vectors)
+        if kind == "cuda":
+            self.model = _on_cuda(path, int(number or 0), settings)
+        else:
+            self.model = Model(path, None, settings.scheme, settings.implicit)
+        self._stores = self.model.reader.open_stores(path, settings.vectors)
 
     @property
     def rounding(self) -> object:
@@ -97,11 +100,7 @@ class Pipeline:
 
     def prepare(self, passage: Sentence) -> Sentence:
         """Make a passage ready for `stream`. Whatever may refuse a passage happens here."""
-        passage = ready_to_parse(passage, self.settings.lang)
-        if self._stores and isinstance(reader := self.model.reader, StoredInput):
-            passage = self._stores.locate(passage)
-            return with_syntax(passage) if reader.syntax else passage
-        return passage
+        return self.model.reader.prepare(ready_to_parse(passage, self.settings.lang), self._stores)
 
     def stream(self, passages: Iterator[Sentence]) -> Iterator[Graph]:
         """A graph for each passage, in order. While the threads parse one chunk, the caller's reads the next."""
@@ -159,32 +158,13 @@ class Pipeline:
     @functools.cached_property
     def _gpu_model(self) -> Model | None:
         with contextlib.suppress(TupaError):
-            return _on_cuda(self.model_path, 0)
+            return _on_cuda(self.model_path, 0, self.settings)
         return None
 
 
-def _on_cuda(path: Path, number: int) -> Model:
+def _on_cuda(path: Path, number: int, settings: Settings) -> Model:
     start_cuda()
-    return Model(path, Device("cuda", number))
-
-
-def _open_stores(path: Path, model: Model, paths: Sequence[Path]) -> Stores | None:
-    reader = model.reader
-    if not isinstance(reader, StoredInput):
-        if paths:
-            raise TupaError(f"{path} has an encoder of its own, and reads no stored vectors")
-        return None
-    if not paths:
-        syntax = "".join([f" --syntax {name}" for name in reader.syntax if name != FROM_INPUT][-1:])
-        raise TupaError(
-            f"{path} reads stored vectors; make them with `tupa-fast embed INPUT --embedder {reader.embedder.name}"
-            f"{syntax} -o STORE.h5`, and name the store with --vectors"
-        )
-    from tupa_fast.vectors.store import Stores  # h5py is too slow to import on every run
-
-    stores = Stores(paths)
-    stores.check(reader.embedder, reader.syntax)
-    return stores
+    return Model(path, Device("cuda", number), settings.scheme, settings.implicit)
 
 
 def _read_chunk(passages: Iterator[Sentence], budget: int) -> tuple[list[Sentence], Exception | None]:

@@ -24,13 +24,23 @@ from tupa_fast.text.segment import from_tokens, ready_to_parse
 _KEY_UP_TO_0_3 = "tupa_fast"
 
 
-@Language.factory("ucca", default_config={"model": None, "threads": None}, assigns=["doc._.ucca"])
+@Language.factory(
+    "ucca", default_config=dict.fromkeys(("model", "scheme", "implicit", "threads")), assigns=["doc._.ucca"]
+)
 class UccaComponent:
     """Parses spaCy's own tokens, in its sentences if an earlier component has set them."""
 
-    def __init__(self, nlp: Language, name: str, model: str | None, threads: int | None) -> None:
+    def __init__(
+        self,
+        nlp: Language,
+        name: str,
+        model: str | None,
+        scheme: str | None,
+        implicit: bool | None,
+        threads: int | None,
+    ) -> None:
         self._lang = nlp.lang if nlp.lang in LANGUAGES else None
-        self._parser = Parser(model, lang=self._lang, threads=threads)
+        self._parser = Parser(model, scheme=scheme, implicit=implicit, lang=self._lang, threads=threads)
 
     def __call__(self, doc: Doc) -> Doc:
         return next(self.pipe([doc]))

@@ -54,7 +54,7 @@ def test_fewer_bits_make_a_smaller_file_that_parses_the_same(cli, tiny, tiny_run
 
 
 def test_export_refuses_what_it_should(cli, tiny_run, tmp_path):
-    for bits in ("2", "nan", "few"):
+    for bits in ("2", "nan"):
         assert "from 3 to 6" in cli("export", tiny_run, "-o", "m", "--bits", bits).refusal()
     assert "best.pt: No such file" in cli("export", "nowhere", "-o", "m").refusal()
     (tmp_path / BEST).write_bytes((tiny_run / BEST).read_bytes())

@@ -7,14 +7,15 @@ import h5py
 import pytest
 import torch
 import transformers
-from support import COMMAND, ROOT, V1_SYSTEM, graph_of
+from support import COMMAND, ROOT, V1_SYSTEM, graph_of, write_folder
 
 from tupa_fast import TupaError
 from tupa_fast.neural.checkpoint import LATEST, load_checkpoint
 from tupa_fast.text.segment import from_tokens
 from tupa_fast.training import alter, trainer
+from tupa_fast.training.corpus import Corpus
 from tupa_fast.training.pretrained import load_pretrained
-from tupa_fast.training.recipe import EncoderRecipe, Stage, all_paths, read_recipe
+from tupa_fast.training.recipe import EncoderRecipe, Recipe, Stage, all_paths, read_recipe
 from tupa_fast.training.schedule import Progress
 from tupa_fast.vectors.pieces import word_pieces
 
@@ -166,3 +167,13 @@ def test_embed_and_train_run_on_a_gpu(cli, tiny, write_recipe, tmp_path):
         torch.testing.assert_close(ours["vectors"][...], cpus["vectors"][...], atol=0.1, rtol=0)
     recipe = write_recipe(tmp_path / "recipe.toml")
     assert "gold 100.0" in cli("train", recipe, "--data", tiny, "-o", "run", "--device", "cuda").err
+
+
+def test_training_cuts_passages_into_sentences(tmp_path):
+    recipe = Recipe(start="default", dev=["gold"], stage=[Stage(train=["gold"], epochs=1)])
+    write_folder(tmp_path / "gold", [graph_of("[H [A Kim] [P came]] . " * 3000 + "[H [A* Kim] [P left]] .", "7")])
+    graphs = Corpus(recipe, tmp_path).training
+    assert (len(graphs), graphs[-1].id, str(graphs[-1])) == (3001, "73000", "[H [A ∅] [P left]] .")
+    (tmp_path / "gold/7.xml").write_text(graph_of("[H [A Kim] [P came]] " * 3000, "7").to_xml())
+    with pytest.raises(TupaError, match="graph 7 has a sentence of over 5,000 tokens"):
+        Corpus(recipe, tmp_path)

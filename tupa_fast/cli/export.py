@@ -10,24 +10,16 @@ import argparse
 from pathlib import Path
 
 from tupa_fast.cli import options
-from tupa_fast.files import OverwritePolicy
-
-
-def _bits(text: str) -> float:
-    try:
-        if 3 <= (bits := float(text)) <= 6:
-            return bits
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"expected a number from 3 to 6, not {text!r}")
+from tupa_fast.jobs.models import export_model
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's flags."""
     parser.add_argument("folder", type=Path, metavar="RUN")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL.tupa")
     precision = parser.add_mutually_exclusive_group()
     precision.add_argument(
-        "--bits", type=_bits, help="store weights in about so many bits, from 3 to 6, for a smaller file"
+        "--bits", type=float, help="store weights in about so many bits, from 3 to 6, for a smaller file"
     )
     precision.add_argument("--float", action="store_true", help="keep 32-bit weights: four times as large, and slower")
     parser.add_argument("--unfinished", action="store_true", help="take the best so far from a run that has not ended")
@@ -36,10 +28,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from tupa_fast.exporting.export import export
-
-    OverwritePolicy(arguments.folder.glob("*.pt"), arguments.force).check(arguments.output)
-    export(
-        arguments.folder, arguments.output, not arguments.float, arguments.unfinished, arguments.single, arguments.bits
+    """Run the command."""
+    export_model(
+        arguments.folder,
+        arguments.output,
+        bits=arguments.bits,
+        quantised=not arguments.float,
+        single=arguments.single,
+        unfinished=arguments.unfinished,
+        force=arguments.force,
     )
     options.say(f"wrote {arguments.output} ({arguments.output.stat().st_size / 1e6:.1f} MB)")

@@ -2,6 +2,7 @@
 
 examples:
   tupa-fast parse story.txt                              brackets, a line per sentence
+  tupa-fast parse story.txt --scheme v2                  the same, under today's guidelines
   tupa-fast parse story.txt -o parsed/                   an XML file per sentence
   tupa-fast parse --from lines outputs.txt -o out.mrp    exactly one graph per line
   tupa-fast parse gold/ -o guessed/                      the tokens of XML files, under the same IDs
@@ -16,6 +17,7 @@ from tupa_fast.cli import options
 from tupa_fast.formats.sources import INPUT_FORMATS
 from tupa_fast.parser import Parser
 from tupa_fast.pipeline import CPU_BATCH_SIZE, GPU_BATCH_SIZE
+from tupa_fast.runtime.manifest import SCHEMES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,6 +31,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--model",
         "--models",
         help="a model file, or `accurate` for the deeper and slower bundled model",
+    )
+    parser.add_argument(
+        "--scheme", choices=SCHEMES, help="the UCCA guidelines to follow: v1, as TUPA does (the default), or today's v2"
+    )
+    parser.add_argument(
+        "--implicit",
+        action=argparse.BooleanOptionalAction,
+        help="whether graphs have implicit units (default: in v2, but not in v1)",
     )
     parser.add_argument(
         "--vectors",
@@ -56,6 +66,8 @@ def run(arguments: argparse.Namespace) -> None:
     """Run the command."""
     parser = Parser(
         arguments.model,
+        scheme=arguments.scheme,
+        implicit=arguments.implicit,
         vectors=arguments.vectors,
         device=arguments.device,
         lang=arguments.lang,

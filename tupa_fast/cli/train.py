@@ -1,8 +1,8 @@
 """Train a parser from a TOML recipe.
 
 examples:
-  tupa-fast train export/recipes/teacher-en.toml --data corpora/ -o run/
-  tupa-fast train export/recipes/teacher-en.toml --data corpora/ -o run/ --resume
+  tupa-fast train recipe.toml --data corpora/ -o run/
+  tupa-fast train recipe.toml --data corpora/ -o run/ --resume
 """
 
 from __future__ import annotations
@@ -12,10 +12,11 @@ import sys
 from pathlib import Path
 
 from tupa_fast.cli import options
-from tupa_fast.errors import TupaError
+from tupa_fast.jobs.models import train_model
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's flags."""
     parser.add_argument("recipe", type=Path, metavar="RECIPE.toml")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="RUN", help="a folder for checkpoints")
     parser.add_argument(
@@ -28,22 +29,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from tupa_fast.embedding.devices import choose_device
-    from tupa_fast.neural.checkpoint import BEST, LATEST
-    from tupa_fast.training.recipe import read_recipe
-    from tupa_fast.training.trainer import Trainer
-
-    recipe = read_recipe(arguments.recipe)
-    folder = arguments.output
-    if not (arguments.force or arguments.resume) and any((folder / name).exists() for name in (BEST, LATEST)):
-        raise TupaError(f"{folder} holds a run; use --resume to go on with it, or --force to start again")
-    trainer = Trainer(
-        recipe, arguments.data, folder, choose_device(arguments.device, arguments.threads), arguments.resume
+    """Run the command."""
+    train_model(
+        arguments.recipe,
+        arguments.output,
+        data=arguments.data,
+        device=arguments.device,
+        threads=arguments.threads,
+        force=arguments.force,
+        resume=arguments.resume,
+        progress=sys.stderr.isatty(),
+        on_epoch=lambda report: options.say(str(report)),
     )
-    measure = "F1" if recipe.choose_by == "f1" else "accuracy"
-    for epoch in trainer.train(show_progress=sys.stderr.isatty()):
-        dev = ", ".join(f"{name} {100 * score:.1f}" for name, score in epoch.dev.items())
-        options.say(
-            f"stage {epoch.stage}, epoch {epoch.epoch}: loss {epoch.loss:.3f}, "
-            f"{epoch.tokens_per_second:,.0f} tokens/s, dev {measure} {dev}{' (best)' * epoch.is_best}"
-        )

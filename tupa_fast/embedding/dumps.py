@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 from tupa_fast.embedding.embedder import Embedder
 from tupa_fast.errors import TupaError
 from tupa_fast.graph import Sentence
+from tupa_fast.vectors.provenance import EmbedderId
 from tupa_fast.vectors.store import open_hdf5, own_dataset
-from tupa_fast.vectors.stored import EmbedderId
 
 _INDEX = "sentence_to_index"
 

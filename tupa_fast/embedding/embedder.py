@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from tupa_fast.errors import TupaError
 from tupa_fast.graph import Sentence
-from tupa_fast.vectors.stored import EmbedderId
+from tupa_fast.vectors.provenance import EmbedderId
 
 Prepared = TypeVar("Prepared")
 

@@ -21,7 +21,7 @@ from tupa_fast.embedding.huggingface import FrozenEncoder
 from tupa_fast.errors import TupaError
 from tupa_fast.graph import Sentence
 from tupa_fast.passages import split_passage
-from tupa_fast.vectors.stored import EmbedderId
+from tupa_fast.vectors.provenance import EmbedderId
 
 _BATCH_SIZES = {"cpu": 2000, "cuda": 20_000}
 _BATCHES_SORTED_TOGETHER = 10

@@ -18,8 +18,9 @@ from tupa_fast.exporting.quantise import sample_inputs
 from tupa_fast.graph import Sentence
 from tupa_fast.neural.checkpoint import BEST, FINISHED, ensemble_paths, load_checkpoint
 from tupa_fast.neural.encoder import Encoder
-from tupa_fast.neural.network import Inputs, Network
+from tupa_fast.neural.network import Network
 from tupa_fast.runtime.archive import Archive, ClassifierGraphs
+from tupa_fast.vectors.reader import Inputs
 
 
 @torch.no_grad()
@@ -70,4 +71,4 @@ def _sample_batches(network: Network, saved: Mapping[str, Any]) -> list[tuple[Se
     sentences = [Sentence("", tokens, bytes(punctuation)) for tokens, punctuation in saved["sample"]]
     if "sample_vectors" in saved:
         return [(sentences, saved["sample_vectors"].float().numpy())]
-    return [(batch, network.reader.read(batch, None)) for batch in by_tokens(sentences, 2000)]
+    return [(batch, network.reader.read(batch)) for batch in by_tokens(sentences, 2000)]

@@ -24,7 +24,7 @@ from tupa_fast.jobs.job import Job, JobOptions, Summary, Task
 from tupa_fast.jobs.journal import Fingerprint
 from tupa_fast.pipeline import check_common_settings
 from tupa_fast.text.segment import ready_to_parse
-from tupa_fast.vectors.stored import FROM_INPUT
+from tupa_fast.vectors.provenance import FROM_INPUT
 
 if TYPE_CHECKING:
     from tupa_fast.embedding.syntax import SyntaxParser

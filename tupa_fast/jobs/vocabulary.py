@@ -14,9 +14,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from tupa_fast.errors import TupaError
 from tupa_fast.formats.inputs import Record
 from tupa_fast.graph import Sentence
-from tupa_fast.runtime.model import Model
-from tupa_fast.vectors.pieces import word_pieces
-from tupa_fast.vectors.stored import StoredInput
+from tupa_fast.vectors.reader import Reader
 
 _LEAST_KNOWN_SHARE = 1 / 3
 # An input is accepted as soon as so many letters show enough known words. Each of many files gets a shorter look.
@@ -55,8 +53,8 @@ class _Sample:
 class VocabularyCheck:
     """Judges inputs by one model's own vocabulary. A model that reads stored vectors has none, and takes any."""
 
-    def __init__(self, model: Model) -> None:
-        self._count_letters = functools.lru_cache(_CACHED_WORDS)(functools.partial(_letters, _word_test(model)))
+    def __init__(self, reader: Reader) -> None:
+        self._count_letters = functools.lru_cache(_CACHED_WORDS)(functools.partial(_letters, reader.can_spell))
 
     def check_text(self, sentences: Iterable[Sentence]) -> None:
         """Refuse the sentences of one text if the model cannot read them."""
@@ -118,14 +116,6 @@ class VocabularyCheck:
             letters, known = self._count_letters(token[:_LONGEST_WORD])
             sample.letters += letters
             sample.known_letters += known
-
-
-def _word_test(model: Model) -> Callable[[str], bool]:
-    """A function that says whether the model can spell a word without its unknown piece."""
-    reader = model.reader
-    if isinstance(reader, StoredInput):
-        return lambda token: True
-    return lambda token: reader.spelling.unknown_piece not in word_pieces(reader.tokenizer, token)
 
 
 def _letters(can_spell: Callable[[str], bool], token: str) -> tuple[int, int]:

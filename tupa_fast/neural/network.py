@@ -12,11 +12,9 @@ from torch import Tensor, nn
 from tupa_fast.graph import Sentence
 from tupa_fast.neural.classifier import Classifier
 from tupa_fast.neural.encoder import Encoder
-from tupa_fast.runtime.manifest import Manifest, Reader
-from tupa_fast.vectors.pieces import Windows
+from tupa_fast.runtime.manifest import Manifest
+from tupa_fast.vectors.reader import Reader
 from tupa_fast.vectors.store import Stores
-
-Inputs = Windows | NDArray[np.float32]
 
 
 class Standardiser(nn.Module):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +12,7 @@ from tupa_fast.runtime.archive import Archive
 from tupa_fast.runtime.session import CHILD_STATE, Device, Session, Steps, child_padding, equal_windows
 from tupa_fast.transitions import Policy, Scorer, greedy
 from tupa_fast.vectors.pieces import Windows
+from tupa_fast.vectors.reader import Inputs
 
 # Enough rows to repay reading each weight matrix, few enough for activations to stay in cache.
 _ENCODER_ROWS = 512
@@ -55,11 +55,11 @@ class CpuEngine:
     """Bytes. It cuts down the batches of very wide models."""
 
     def __init__(self, archive: Archive, scheme: str) -> None:
-        self.encode: Callable[[Any], NDArray[np.float32]] = CpuEncoder(archive) if archive.encoder else np.asarray
+        self.encode: Callable[[Inputs], NDArray[np.float32]] = CpuEncoder(archive) if archive.encoder else np.asarray
         classifier = CpuClassifier(archive, scheme)
         self.scorer = classifier.scorer
         self.table_bytes_per_token = classifier.table_bytes_per_token
 
-    def policy(self, inputs: Windows | NDArray[np.float32], joins: int) -> Policy:
+    def policy(self, inputs: Inputs, joins: int) -> Policy:
         """The policy that parses one batch."""
         return greedy(self.scorer(self.encode(inputs), joins))

@@ -15,6 +15,7 @@ from tupa_fast.runtime.archive import Archive
 from tupa_fast.runtime.session import CHILD_STATE, Device, Session, Steps, child_padding, equal_windows
 from tupa_fast.transitions import Policy
 from tupa_fast.vectors.pieces import Windows
+from tupa_fast.vectors.reader import Inputs
 
 INSTALL_CUDA = "in a clone, run: python3 -m venv .cuda && TUPA_FAST_CUDA=1 .cuda/bin/pip install ."
 
@@ -23,15 +24,17 @@ _OUT_OF_MEMORY = ("failed to allocate", "out of memory", "alloc_failed", "bad_al
 
 
 def has_cuda_build() -> bool:
+    """Whether the installed ONNX Runtime is the build for CUDA."""
     return "CUDAExecutionProvider" in onnxruntime.get_available_providers()
 
 
 def is_out_of_memory(error: Exception) -> bool:
-    """ONNX Runtime has no class for it."""
+    """Whether an error says that memory ran out. ONNX Runtime has no class for that."""
     return any(words in str(error).lower() for words in _OUT_OF_MEMORY)
 
 
 def start_cuda() -> None:
+    """Load the CUDA libraries, or say why this install cannot."""
     import importlib.metadata  # too slow to import on every run
 
     if all(any(importlib.metadata.distributions(name=name)) for name in ("onnxruntime", "onnxruntime-gpu")):
@@ -44,7 +47,7 @@ def start_cuda() -> None:
 
 
 class DeviceEngine:
-    """It also runs on the CPU provider, slowly, which is how it is tested without a card."""
+    """The encoder and one scheme's classifier on a GPU. Tests without a card run it on the CPU provider."""
 
     table_budget = 4 << 30
 
@@ -59,8 +62,9 @@ class DeviceEngine:
         slot_count = len(archive.manifest.classifiers[scheme].slots)
         self.table_bytes_per_token: int = 2 * slot_count * self._step.runner.get_inputs()[0].shape[1]
 
-    def policy(self, inputs: Windows | NDArray[np.float32], joins: int) -> Policy:
-        if isinstance(inputs, Windows):
+    def policy(self, inputs: Inputs, joins: int) -> Policy:
+        """The policy that parses one batch."""
+        if self._encoder:
             states, rows = self._encode(inputs)
             binding = self._table.bind(states=states, rows=rows, padding=child_padding(joins))
         else:

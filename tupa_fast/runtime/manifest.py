@@ -12,6 +12,7 @@ from tokenizers import Tokenizer
 from tupa_fast.graph import Label
 from tupa_fast.transitions import TransitionSystem
 from tupa_fast.vectors.pieces import Speller, Spelling
+from tupa_fast.vectors.reader import Reader
 from tupa_fast.vectors.stored import StoredInput
 
 FORMAT_VERSION = 4
@@ -21,7 +22,6 @@ SCHEMES = ("v1", "v2")
 """The editions of the UCCA guidelines. A model's default is the first of these that it has."""
 
 Activation = Literal["gelu", "relu"]
-Reader = Speller | StoredInput
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-from numpy.typing import NDArray
-
 from tupa_fast.errors import TupaError
 from tupa_fast.graph import Graph, Sentence
 from tupa_fast.runtime.archive import Archive
@@ -17,7 +14,7 @@ from tupa_fast.runtime.cpu import CpuEngine
 from tupa_fast.runtime.device import DeviceEngine, is_out_of_memory
 from tupa_fast.runtime.session import Device
 from tupa_fast.runtime.turns import Turns
-from tupa_fast.vectors.pieces import Windows
+from tupa_fast.vectors.reader import Inputs
 
 if TYPE_CHECKING:
     from tupa_fast.vectors.store import Stores
@@ -29,7 +26,7 @@ _TRIAL = Sentence("trial", ["It", "works", "."], b"\0\0\1")
 
 
 def find_model(name: str | os.PathLike[str] | None) -> Path:
-    """Only a bare name, not `./accurate`, can mean a bundled model, and a user's own file comes first."""
+    """The file that a model's name stands for. A user's own file comes before a bundled model of the same name."""
     if name is None:
         return BUNDLED_MODEL
     return BUNDLED[name] if isinstance(name, str) and name in BUNDLED and not Path(name).is_file() else Path(name)
@@ -71,7 +68,7 @@ class Model:
             raise TupaError(f"{path}: {cause}: {' '.join(str(error).split())[:200]}") from None
 
     def parse(self, sentences: Sequence[Sentence], stores: Stores | None = None) -> list[Graph]:
-        """A batch that finds no room on the device waits for the others to end, and is then cut down until it fits."""
+        """Parse one batch. If memory runs out, it waits for the other threads' batches, and is halved until it fits."""
         with self._turns.shared():
             graphs = self._attempt(sentences, stores)
         if graphs is not None:
@@ -98,6 +95,6 @@ class Model:
         self.most_tokens = max(1, min(self.most_tokens, sum(len(sentence.tokens) for sentence in sentences) // 2))
         return None
 
-    def _decode(self, sentences: Sequence[Sentence], inputs: Windows | NDArray[np.float32]) -> list[Graph]:
+    def _decode(self, sentences: Sequence[Sentence], inputs: Inputs) -> list[Graph]:
         policy = self.engine.policy(inputs, self.system.most_joins(sentences))
         return self.system.decode(sentences, policy, self.implicit)

@@ -18,11 +18,12 @@ _FUSED = "com.microsoft"
 
 
 def encoder(archive: Archive) -> bytes:
+    """The encoder graph in half precision."""
     return _finish(_in_half(archive.encoder))
 
 
 def table(archive: Archive, scheme: str) -> bytes:
-    """It picks the tokens' vectors out of the encoder's, and shapes the table as the step graph reads it."""
+    """The table graph, which here also picks the tokens' vectors out of the encoder's and reshapes its result."""
     model = _in_half(archive.classifiers[scheme].table)
     graph = model.graph
     _rename(model, "vectors", "half_vectors")
@@ -42,7 +43,7 @@ def table(archive: Archive, scheme: str) -> bytes:
 
 
 def step(archive: Archive, scheme: str) -> bytes:
-    """It takes the valid actions too, and gives the best of them in place of the scores."""
+    """The step graph, which here also takes the valid actions, and gives the best of them in place of the scores."""
     model = _in_half(archive.classifiers[scheme].step)
     graph = model.graph
     graph.input.append(helper.make_tensor_value_info("valid", TensorProto.BOOL, ["states", "actions"]))

@@ -21,6 +21,8 @@ _NO_JOIN = np.zeros((1, 5), np.int32)
 
 
 class Device(NamedTuple):
+    """Where ONNX Runtime keeps tensors: "cpu", or "cuda" and a card's number."""
+
     kind: str = "cpu"
     number: int = 0
 
@@ -39,16 +41,17 @@ class Session:
             provider = ("CUDAExecutionProvider", {"device_id": device.number})
             options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")  # a node off the card is an error
         self.runner = onnxruntime.InferenceSession(graph, options, [provider], enable_fallback=False)
-        self.runner._model_bytes = None  # a copy of every weight, kept only for a change of provider
+        self.runner._model_bytes = None  # a copy of every weight; no public call frees it
         self.inputs = [value.name for value in self.runner.get_inputs()]
         self.outputs = [value.name for value in self.runner.get_outputs()]
 
     def __call__(self, **inputs: NDArray[Any]) -> list[NDArray[np.float32]]:
-        """Inputs that the graph does not take are left out."""
+        """Run the graph on those of the inputs that it takes."""
         outputs: list[NDArray[np.float32]] = self.runner.run(self.outputs, {name: inputs[name] for name in self.inputs})
         return outputs
 
     def bind(self, **inputs: NDArray[Any] | OrtValue) -> Any:
+        """An IOBinding with those of the inputs that the graph takes."""
         binding = self.runner.io_binding()
         for name, value in inputs.items():
             if name in self.inputs:

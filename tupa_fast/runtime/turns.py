@@ -1,4 +1,4 @@
-"""Letting one thread have a device to itself."""
+"""A readers-writer lock, with which one thread can have a device to itself."""
 
 from __future__ import annotations
 
@@ -8,6 +8,8 @@ from collections.abc import Iterator
 
 
 class Turns:
+    """A lock that many threads can share, or one can hold alone."""
+
     def __init__(self) -> None:
         self._entrance = threading.Lock()
         self._changed = threading.Condition()
@@ -15,6 +17,7 @@ class Turns:
 
     @contextlib.contextmanager
     def shared(self) -> Iterator[None]:
+        """Hold the lock along with other threads."""
         with self._entrance, self._changed:
             self._sharing += 1
         try:
@@ -26,7 +29,7 @@ class Turns:
 
     @contextlib.contextmanager
     def alone(self) -> Iterator[None]:
-        """Shuts newcomers out, and waits for those inside."""
+        """Hold the lock alone, once those who share it have left. No thread can join them meanwhile."""
         with self._entrance:
             with self._changed:
                 self._changed.wait_for(lambda: not self._sharing)

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import dataclasses
 import hashlib
 import random
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from tupa_fast.errors import TupaError
 from tupa_fast.formats.inputs import read_graphs, sentence_records
-from tupa_fast.formats.sources import find_sources
+from tupa_fast.formats.paths import find_sources
 from tupa_fast.graph import Graph, Sentence
+from tupa_fast.limits import MAX_SENTENCE_TOKENS
 from tupa_fast.passages import split_passage
+from tupa_fast.splitting import sentence_cuts, split_graph
 from tupa_fast.text.segment import ready_to_parse
 from tupa_fast.training.recipe import Recipe, all_paths
 from tupa_fast.vectors.store import Stores
@@ -24,6 +27,7 @@ class Corpus:
 
     def __init__(self, recipe: Recipe, folder: Path) -> None:
         self._vectors = recipe.vectors
+        self._digest = hashlib.sha256()
         self.stores = Stores([folder / name for name in recipe.vectors.stores]) if recipe.vectors else None
         training = list(dict.fromkeys(name for stage in recipe.stage for name in all_paths(stage.train)))
         self.parts = {name: self._read(folder / name) for name in dict.fromkeys([*training, *all_paths(recipe.dev)])}
@@ -42,25 +46,27 @@ class Corpus:
     def fingerprint(self) -> str:
         """A digest that changes whenever the data does."""
         texts = "".join(map(digest_sentences, self.texts.values()))
-        return digest_graphs(self.graphs(self.parts)) + (self.stores.embedder.digest if self.stores else "") + texts
+        return self._digest.hexdigest() + (self.stores.embedder.digest if self.stores else "") + texts
 
     def _read(self, path: Path) -> list[Graph]:
-        """Only what training needs is kept, since silver data runs to millions of tokens."""
-        graphs = [
-            Graph(self._sentence(graph), graph.edges, graph.unit_kinds, graph.labels, graph.unit_ids)
-            for graph in read_graphs([path])
-            if graph.tokens
-        ]
+        graphs = [graph for passage in read_graphs([path]) if passage.tokens for graph in self._sentences(passage)]
         if not graphs:
             raise TupaError(f"{path}: no graphs")
         return graphs
 
-    def _sentence(self, graph: Graph) -> Sentence:
-        sentence = _bare(graph.sentence)
+    def _sentences(self, passage: Graph) -> Iterator[Graph]:
+        """A passage's sentences, with only what training needs, since silver data runs to millions of tokens."""
+        sentence = dataclasses.replace(_bare(passage.sentence), paragraphs=passage.sentence.paragraphs)
         if self.stores and self._vectors:
             sentence = self.stores.locate(sentence)
-            return with_syntax(sentence) if self._vectors.heads or self._vectors.tags else sentence
-        return sentence
+            if self._vectors.heads or self._vectors.tags:
+                sentence = with_syntax(sentence)
+        passage = Graph(sentence, passage.edges, passage.unit_kinds, passage.labels, passage.unit_ids)
+        self._digest.update(_described(passage))
+        for graph in split_graph(passage) if sentence_cuts(passage) else [passage]:
+            if len(graph.tokens) > MAX_SENTENCE_TOKENS:
+                raise TupaError(f"graph {graph.id} has a sentence of over {MAX_SENTENCE_TOKENS:,} tokens, the limit")
+            yield dataclasses.replace(graph, sentence=dataclasses.replace(graph.sentence, remarks=None))
 
 
 def _read_text(path: Path) -> list[Sentence]:
@@ -92,7 +98,10 @@ def digest_graphs(graphs: Iterable[Graph]) -> str:
     """A SHA-256 of the tokens and their annotation."""
     digest = hashlib.sha256()
     for graph in graphs:
-        syntax = [graph.sentence.syntax] if graph.sentence.syntax else []
-        digest.update(repr((graph.tokens, graph.sentence.punctuation, graph.labels, *syntax)).encode())
-        digest.update(graph.edges.tobytes())
+        digest.update(_described(graph))
     return digest.hexdigest()
+
+
+def _described(graph: Graph) -> bytes:
+    syntax = [graph.sentence.syntax] if graph.sentence.syntax else []
+    return repr((graph.tokens, graph.sentence.punctuation, graph.labels, *syntax)).encode() + graph.edges.tobytes()

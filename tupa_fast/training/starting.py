@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from tokenizers import Tokenizer
 from torch import Tensor
 
 from tupa_fast.batching import by_tokens
@@ -19,7 +20,7 @@ from tupa_fast.neural.encoder import Encoder
 from tupa_fast.neural.least_squares import fit_linear_map
 from tupa_fast.neural.network import Network, Standardiser
 from tupa_fast.runtime.archive import Archive
-from tupa_fast.runtime.manifest import SCHEMES, ClassifierSize, Reader
+from tupa_fast.runtime.manifest import SCHEMES, ClassifierSize
 from tupa_fast.runtime.model import BUNDLED
 from tupa_fast.runtime.rewrite import dequantised
 from tupa_fast.training.corpus import Corpus
@@ -27,7 +28,7 @@ from tupa_fast.training.pretrained import load_pretrained
 from tupa_fast.training.recipe import Recipe
 from tupa_fast.training.teacher import Teacher
 from tupa_fast.transitions import UNLABELLED_ACTIONS, TransitionSystem, collect_labels
-from tupa_fast.vectors.pieces import Speller
+from tupa_fast.vectors.reader import Reader
 from tupa_fast.vectors.stored import StoredInput, collect_tags
 
 SENTENCES_TO_FIT_ON = 400
@@ -50,10 +51,10 @@ def first_network(recipe: Recipe, corpus: Corpus, data: Path, teachers: Sequence
     if recipe.start:
         path = find_start(recipe.start, data)
         start = load_checkpoint(path / BEST)[0] if path.is_dir() else restore(path)
-        if not isinstance(start.reader, Speller):
+        if not start.encoder.size:
             raise TupaError(f"{path}: only a model with an encoder of its own can be a start")
         if recipe.encoder:
-            spare_pieces = start.reader.tokenizer.get_vocab()
+            spare_pieces = Tokenizer.from_buffer(start.reader.definition()).get_vocab()
             start = with_encoder(start, *load_pretrained(recipe.encoder, tokens, spare_pieces), sample)
         reader, encoder = start.reader, start.encoder
     else:
@@ -124,7 +125,7 @@ def _load_constants(module: torch.nn.Module, prefix: str, graphs: Sequence[bytes
 
 
 @torch.no_grad()
-def with_encoder(old: Network, reader: Speller, encoder: Encoder, sample: Sequence[Graph]) -> Network:
+def with_encoder(old: Network, reader: Reader, encoder: Encoder, sample: Sequence[Graph]) -> Network:
     """The same classifiers, which read the new vectors through the linear map that best turns them into the old."""
     new = Network(reader, encoder, {})
     batches = [[graph.sentence for graph in batch] for batch in by_tokens(sample, 2000)]

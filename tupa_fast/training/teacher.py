@@ -26,7 +26,6 @@ from tupa_fast.runtime.cpu import CpuClassifier, CpuEncoder
 from tupa_fast.training.corpus import digest_graphs, digest_sentences
 from tupa_fast.training.examples import SOFT_TARGET, Annotation, Example
 from tupa_fast.transitions import TransitionSystem, greedy
-from tupa_fast.vectors.pieces import Speller
 
 _TOKENS_PER_FILE = 40_000
 _BATCH = 1500
@@ -38,7 +37,7 @@ class Teacher:
     def __init__(self, path: Path) -> None:
         archive = Archive.read(path)
         specs, reader = archive.manifest.classifiers, archive.manifest.reader(archive.tokenizer)
-        if not isinstance(reader, Speller) or any(spec.nodes for spec in specs.values()):
+        if not archive.encoder or any(spec.nodes for spec in specs.values()):
             raise TupaError(f"{path}: a teacher needs an encoder of its own, and no child module")
         self.path = path
         self.systems = {scheme: spec.system() for scheme, spec in specs.items()}

@@ -42,8 +42,17 @@ class EpochReport:
     loss: float
     tokens_per_second: float
     dev: dict[str, float]
-    """The score of each dev set, by the recipe's measure."""
+    """The score of each dev set, from 0 to 1."""
+    measure: str
+    """The recipe's `choose_by`."""
     is_best: bool
+
+    def __str__(self) -> str:
+        dev = ", ".join(f"{name} {100 * score:.1f}" for name, score in self.dev.items())
+        return (
+            f"stage {self.stage}, epoch {self.epoch}: loss {self.loss:.3f}, {self.tokens_per_second:,.0f} tokens/s, "
+            f"dev {self.measure.replace('f1', 'F1')} {dev}{' (best)' * self.is_best}"
+        )
 
 
 class Trainer:
@@ -115,7 +124,10 @@ class Trainer:
         network, saved = load_checkpoint(self.run / name)
         # Reading the saved recipe again gives it the keys that are newer than the run. Whether the
         # network predicts implicit units was settled when it began, so `implicit` cannot differ.
-        if Recipe.model_validate({"implicit": self.recipe.implicit} | saved["recipe"]).model_dump() != self.recipe.model_dump():
+        if (
+            Recipe.model_validate({"implicit": self.recipe.implicit} | saved["recipe"]).model_dump()
+            != self.recipe.model_dump()
+        ):
             raise TupaError(f"{self.run}: cannot resume, since the recipe has changed")
         if saved["data"] != self.origin["data"]:
             raise TupaError(f"{self.run}: cannot resume, since the data has changed")
@@ -192,7 +204,7 @@ class Trainer:
             save_checkpoint(checkpoint.member_path(self.run, progress.epochs_done), self.network)
         self._save_latest(updater)
         checkpoint.drop_members(self.run, progress.best_epoch, self.recipe.ensemble)
-        return EpochReport(*place, loss, speed, dev, is_best)
+        return EpochReport(*place, loss, speed, dev, self.recipe.choose_by, is_best)
 
     def _sample(self) -> dict[str, Any]:
         """Sentences on which export measures the ranges of activations, and their vectors if those are stored."""

@@ -9,6 +9,7 @@ import struct
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,6 +54,7 @@ class Spelling:
 
     @property
     def markers(self) -> list[int]:
+        """The pieces that stand for no text."""
         return [self.start_piece, self.end_piece, self.unknown_piece]
 
     def __post_init__(self) -> None:
@@ -80,7 +82,7 @@ def word_pieces(tokenizer: Tokenizer, token: str) -> list[int]:
 
 
 class Speller:
-    """Turns sentences into word pieces, for a model with an encoder of its own."""
+    """Turns sentences into word pieces, for a model with an encoder of its own. It is a `Reader`."""
 
     def __init__(self, tokenizer: Tokenizer, spelling: Spelling) -> None:
         tokenizer.no_padding()
@@ -95,8 +97,21 @@ class Speller:
         self._end = self._pack([spelling.end_piece], OTHER)
         self._spell = functools.lru_cache(_CACHED_WORDS)(self._spell_afresh)
 
+    def open_stores(self, model: Path, paths: Sequence[Path]) -> None:
+        """Refuse any store."""
+        if paths:
+            raise TupaError(f"{model} has an encoder of its own, and reads no stored vectors")
+
+    def prepare(self, sentence: Sentence, stores: object) -> Sentence:
+        """Any sentence is ready as it is."""
+        return sentence
+
+    def can_spell(self, token: str) -> bool:
+        """Whether the word's pieces are all in the vocabulary."""
+        return self.spelling.unknown_piece not in word_pieces(self.tokenizer, token)
+
     def read(self, sentences: Sequence[Sentence], stores: object = None) -> Windows:
-        """It takes the same arguments as `StoredInput.read`, and needs no stores."""
+        """The pieces and shapes of the sentences' tokens, cut into windows."""
         size = self._position.size
         packed: list[bytes] = []
         lengths: list[int] = []
@@ -129,7 +144,7 @@ class Speller:
         """Its part of the manifest."""
         return {"spelling": self.spelling}
 
-    def drop_words(self, windows: Any, share: float, seed: int) -> None:
+    def drop_words(self, windows: Windows, share: float, seed: int) -> None:
         """Word dropout: replace a share of the tokens in what `read` gave by the unknown piece."""
         positions = windows.token_positions
         dropped = positions[np.random.default_rng(seed).random(len(positions)) < share]

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from tupa_fast.errors import TupaError
 from tupa_fast.graph import Sentence, Syntax
-from tupa_fast.vectors.stored import FROM_INPUT, EmbedderId
+from tupa_fast.vectors.provenance import FROM_INPUT, EmbedderId
 
 FORMAT = "tupa-fast vectors"
 FORMAT_VERSION = 1

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,27 +12,15 @@ from numpy.typing import NDArray
 
 from tupa_fast.errors import TupaError
 from tupa_fast.graph import Sentence
+from tupa_fast.vectors.provenance import FROM_INPUT, EmbedderId
 
 if TYPE_CHECKING:  # h5py is imported only when a store is opened
     from tupa_fast.vectors.store import Stores
 
-FROM_INPUT = "CoNLL-U"
-
-
-@dataclass(frozen=True)
-class EmbedderId:
-    name: str = field(compare=False)
-    digest: str
-    """Of its weights and vocabulary, so that a moved or renamed embedder is still the same one."""
-    width: int
-
-    def __str__(self) -> str:
-        return f"{self.name} ({self.digest[:8]})"
-
 
 @dataclass(frozen=True)
 class StoredInput:
-    """What a model reads of each token: its vector, perhaps its dependency head's, and a 1 for each of its tags."""
+    """The `Reader` of stored vectors. It gives a token's vector, perhaps its head's, and a 1 for each of its tags."""
 
     embedder: EmbedderId
     heads: bool
@@ -42,6 +31,7 @@ class StoredInput:
 
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> StoredInput:
+        """Read its part of a manifest."""
         return cls(
             EmbedderId(**saved["embedder"]), saved["heads"], tuple(map(tuple, saved["tags"])), tuple(saved["syntax"])
         )
@@ -54,7 +44,7 @@ class StoredInput:
         """Its part of the manifest."""
         return {"stored": self}
 
-    def drop_words(self, vectors: Any, share: float, seed: int) -> None:
+    def drop_words(self, vectors: object, share: float, seed: int) -> None:
         """Stored vectors have no unknown word to stand in for a token, so they stay as they are."""
 
     def trial_input(self, tokens: int) -> NDArray[np.float32]:
@@ -63,10 +53,35 @@ class StoredInput:
 
     @property
     def width(self) -> int:
+        """The size of a token's input."""
         return self.embedder.width * (1 + self.heads) + len(self.tags)
 
-    def read(self, sentences: Sequence[Sentence], stores: Stores | None) -> NDArray[np.float32]:
-        """-> [tokens, width]"""
+    def open_stores(self, model: Path, paths: Sequence[Path]) -> Stores:
+        """Open the stores, and check that the model's own embedder and source of syntax made them."""
+        if not paths:
+            syntax = "".join([f" --syntax {name}" for name in self.syntax if name != FROM_INPUT][-1:])
+            raise TupaError(
+                f"{model} reads stored vectors; make them with `tupa-fast embed INPUT --embedder {self.embedder.name}"
+                f"{syntax} -o STORE.h5`, and name the store with --vectors"
+            )
+        from tupa_fast.vectors.store import Stores  # h5py is too slow to import on every run
+
+        stores = Stores(paths)
+        stores.check(self.embedder, self.syntax)
+        return stores
+
+    def prepare(self, sentence: Sentence, stores: Stores | None) -> Sentence:
+        """Find the sentence in the stores, with its dependency parse if the model needs one."""
+        assert stores
+        sentence = stores.locate(sentence)
+        return with_syntax(sentence) if self.syntax else sentence
+
+    def can_spell(self, token: str) -> bool:
+        """Every word has a vector."""
+        return True
+
+    def read(self, sentences: Sequence[Sentence], stores: Stores | None = None) -> NDArray[np.float32]:
+        """The input of each of the sentences' tokens: [tokens, width]"""
         assert stores
         width = self.embedder.width
         inputs = np.zeros((sum(len(sentence.tokens) for sentence in sentences), self.width), np.float32)
@@ -89,6 +104,7 @@ class StoredInput:
 
 
 def with_syntax(sentence: Sentence) -> Sentence:
+    """The same sentence, which is refused if it has no dependency parse."""
     if sentence.syntax is None:
         raise TupaError(
             f"{sentence.id} has no dependency parse, which the model needs; "
@@ -98,5 +114,6 @@ def with_syntax(sentence: Sentence) -> Sentence:
 
 
 def collect_tags(sentences: Iterable[Sentence]) -> tuple[tuple[int, str], ...]:
+    """The distinct tags of some sentences, as `StoredInput.tags` lists them."""
     rows = {tags for sentence in sentences if sentence.syntax for tags in sentence.syntax.tags}
     return tuple(sorted({(place, tag) for tags in rows for place, tag in enumerate(tags) if tag}))
