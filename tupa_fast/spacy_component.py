@@ -33,6 +33,7 @@ class UccaComponent:
         self._parser = Parser(model, lang=self._lang, threads=threads)
 
     def __call__(self, doc: Doc) -> Doc:
+        """Parse one document."""
         return next(self.pipe([doc]))
 
     def pipe(self, docs: Iterable[Doc], batch_size: int = 1000) -> Iterator[Doc]:
