@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from support import ROOT, ucca_folder
 
+import tupa_fast
 from tupa_fast import read_graphs
 from tupa_fast.training.recipe import read_recipe
 
@@ -23,7 +24,8 @@ def blocks(page, language):
 def run(command, folder):
     (folder / "examples").symlink_to(ROOT / "examples")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    environment = os.environ | {"PATH": path, "PYTHONPATH": str(ucca_folder("1.3.11"))}
+    packages = filter(None, [str(ucca_folder("1.3.11")), os.environ.get("PYTHONPATH")])
+    environment = os.environ | {"PATH": path, "PYTHONPATH": os.pathsep.join(packages)}
     result = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     return result.stdout
@@ -37,6 +39,11 @@ def run(command, folder):
 def test_a_pages_examples_run(page, language, tmp_path):
     interpreter = [sys.executable, "-c"] if language == "python" else ["sh", "-ec"]
     run([*interpreter, "\n".join(blocks(ROOT / page, language))], tmp_path)
+
+
+def test_the_api_page_names_everything_public():
+    page = (ROOT / "docs/api.md").read_text()
+    assert [name for name in tupa_fast.__all__ if f"`{name}" not in page] == []
 
 
 def test_the_example_recipes_are_valid(tmp_path):

@@ -41,7 +41,7 @@ class OverwritePolicy:
 
 def name_list(names: FileNames) -> list[str]:
     """One file name or several, as a list of strings."""
-    return list(map(os.fspath, [names] if isinstance(names, str | os.PathLike) else names))
+    return [os.fspath(name) for name in ([names] if isinstance(names, str | os.PathLike) else names)]
 
 
 def file_identity(file: Path | int) -> Hashable | None:

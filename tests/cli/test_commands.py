@@ -76,6 +76,14 @@ def test_validate_names_the_file_the_graph_and_the_rule(cli, tmp_path):
     assert cli("validate", "in") == (1, "in/bad.xml: graph bad: unit 1.1 has L but no H\n", "1 of 2 graphs are valid\n")
 
 
+def test_validate_says_why_a_graph_that_others_refuse_is_no_tree(cli):
+    graph = json.loads(GRAPHS[1].to_mrp())
+    graph["edges"].append({"source": 0, "target": 2, "label": "H"})
+    Path("in.mrp").write_text(json.dumps(graph))
+    assert "graph 12: its primary edges are not a tree" in cli("convert", "in.mrp").refusal()
+    assert "has 2 primary parents" in cli("validate", "in.mrp").out
+
+
 def test_draw_writes_svg_or_a_page(cli, tmp_path):
     write_folder(tmp_path / "gold", GRAPHS)
     write_folder(tmp_path / "guess", [graph_of("[H [S Go]] !", "12")])

@@ -101,7 +101,7 @@ def job_keywords(arguments: argparse.Namespace) -> dict[str, Any]:
 
 def add_force(parser: argparse.ArgumentParser | argparse._MutuallyExclusiveGroup) -> None:
     """Add --force."""
-    parser.add_argument("--force", action="store_true", help="overwrite existing output")
+    parser.add_argument("--force", action="store_true", help="replace the output of an earlier run")
 
 
 def add_language(parser: argparse.ArgumentParser) -> None:

@@ -13,6 +13,7 @@ from tupa_fast.errors import TupaError
 from tupa_fast.files import standard_output
 from tupa_fast.formats.inputs import graph_records
 from tupa_fast.formats.sources import GRAPH_FORMATS
+from tupa_fast.graph import Graph, NotATreeError
 from tupa_fast.scoring.validate import broken_rules
 from tupa_fast.terminal import printable
 
@@ -27,8 +28,9 @@ def run(arguments: argparse.Namespace) -> int:
     graphs = invalid = 0
     for record in graph_records(options.sources(arguments)):
         try:
-            graph = record.read()
-            faults = [f"graph {graph.id}: {rule}" for rule in broken_rules(graph)]
+            faults = _faults(record.read())
+        except NotATreeError as error:
+            faults = _faults(error.graph)
         except TupaError as error:
             faults = [str(error)]
         for fault in faults:
@@ -37,3 +39,7 @@ def run(arguments: argparse.Namespace) -> int:
         invalid += bool(faults)
     options.say(f"{graphs - invalid:,} of {graphs:,} graphs are valid")
     return int(invalid > 0)
+
+
+def _faults(graph: Graph) -> list[str]:
+    return [f"graph {graph.id}: {rule}" for rule in broken_rules(graph)]

@@ -9,7 +9,7 @@ _SIGNATURES = {
     "mrp": re.compile(r'\s*\{\s*"[^"]*"\s*:'),
     "conllu": re.compile(r"#\s*(?:(?:sent_id|text|global\.columns)\s*=|new(?:doc|par)\b)|1(?:-\d+)?\t\S+\t\S+\t"),
     # Every word of the bracket view is inside a unit, and some unit is a parallel scene.
-    "brackets": re.compile(r"[^\w\[]*+(?=.*\[H[ #])\[[HLFG][ #].*\][^\w\]]*+$"),
+    "brackets": re.compile(r"[^\w\[]*+(?=.*\[H[ #])\[[HLFGR][ #].*\][^\w\]]*+$"),
 }
 _WORD = re.compile(r"\w")
 
