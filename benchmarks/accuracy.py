@@ -17,7 +17,7 @@ import numpy as np
 
 from tupa_fast import Graph, Parser, Scores, evaluate, read_graphs
 from tupa_fast.scoring.metric import Counts
-from tupa_fast.training.alter import ALTERATIONS, UNDONE_IN_SPELLING, with_tokens
+from tupa_fast.training.alter import ALTERATIONS, UNDONE_BY_RECASING, with_tokens
 
 RESAMPLES = 2000
 LENGTHS = {"1 to 15": range(1, 16), "16 to 30": range(16, 31), "31 to 50": range(31, 51), "over 50": range(51, 10**6)}
@@ -65,7 +65,7 @@ def altered(parser: Parser, gold: Sequence[Graph]) -> dict[str, str]:
     generator = random.Random(0)
     copies = {"Unaltered": gold} | {
         alter.__name__.replace("_", " ").capitalize(): [alter(graph, generator) for graph in gold]
-        for alter in (curly_quotes, *UNDONE_IN_SPELLING, *ALTERATIONS)
+        for alter in (curly_quotes, *UNDONE_BY_RECASING, *ALTERATIONS)
     }
     return {title: percent(each.labeled.average for each in score(parser, copy)) for title, copy in copies.items()}
 

@@ -19,11 +19,11 @@ from inside import time_stages
 from measure import COMMAND, CORES, HEADING, print_row, read_lines, run, seconds, time_lines
 
 from tupa_fast import Parser, evaluate, read_graphs
-from tupa_fast.batching import by_tokens
-from tupa_fast.embedding.devices import choose_device, mixed_precision
+from tupa_fast.base.batching import by_tokens
 from tupa_fast.graph import Sentence
-from tupa_fast.pipeline import GPU_BATCH_SIZE
-from tupa_fast.runtime.device import start_cuda
+from tupa_fast.neural.torch_setup import choose_device, mixed_precision
+from tupa_fast.parsing.pipeline import GPU_BATCH_SIZE
+from tupa_fast.runtime.gpu import start_cuda
 from tupa_fast.runtime.model import BUNDLED_MODEL, Model
 from tupa_fast.runtime.session import Device
 from tupa_fast.text.segment import from_line

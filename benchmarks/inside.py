@@ -16,15 +16,15 @@ from measure import count_tokens, seconds
 from onnx import TensorProto, helper, numpy_helper
 
 from tupa_fast import Parser, evaluate, read_graphs
-from tupa_fast.batching import by_tokens
-from tupa_fast.pipeline import BATCHES_READ_AHEAD, CPU_BATCH_SIZE
+from tupa_fast.base.batching import by_tokens
+from tupa_fast.inputs.pieces import PieceReader
+from tupa_fast.parsing.pipeline import BATCHES_READ_AHEAD, CPU_BATCH_SIZE
 from tupa_fast.runtime.archive import Archive
 from tupa_fast.runtime.cpu import CpuEngine
 from tupa_fast.runtime.model import Model
 from tupa_fast.runtime.session import Device, Session
 from tupa_fast.text.segment import from_line
-from tupa_fast.transitions import greedy
-from tupa_fast.vectors.pieces import Speller
+from tupa_fast.transitions.system import greedy
 
 T = TypeVar("T")
 
@@ -45,7 +45,7 @@ class Stopwatch:
 def time_stages(lines: Sequence[str], model: Model, batch_size: int = CPU_BATCH_SIZE) -> tuple[Stopwatch, int]:
     """Print a table. Gives the times, and the number of the encoder's positions."""
     timed, engine, positions = Stopwatch(), model.engine, 0
-    assert isinstance(model.reader, Speller)
+    assert isinstance(model.reader, PieceReader)
     at_once = BATCHES_READ_AHEAD * batch_size // _TOKENS_PER_LINE
     for start in range(0, len(lines), at_once):
         chunk = [timed("Sentences and tokens", from_line, "", line, None) for line in lines[start : start + at_once]]

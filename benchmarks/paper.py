@@ -23,11 +23,11 @@ from typing import Any, NamedTuple
 from matplotlib.figure import Figure
 
 from tupa_fast import Parser, evaluate, read_graphs
-from tupa_fast.embedding.devices import choose_device
+from tupa_fast.base.files import replacing
+from tupa_fast.base.hardware import available_cores
 from tupa_fast.exporting.export import export
-from tupa_fast.files import replacing
 from tupa_fast.formats.sources import Source
-from tupa_fast.hardware import available_cores
+from tupa_fast.neural.torch_setup import choose_device
 from tupa_fast.training.recipe import Recipe, read_recipe
 from tupa_fast.training.trainer import Trainer
 

@@ -35,7 +35,7 @@ from measure import (
 )
 
 from tupa_fast import Parser, evaluate, read_graphs
-from tupa_fast.batching import fill
+from tupa_fast.base.batching import fill
 from tupa_fast.runtime.model import BUNDLED, BUNDLED_MODEL, Model
 from tupa_fast.text.language import LANGUAGES
 

@@ -18,7 +18,7 @@ import torch
 from measure import COMMAND, HEADING, read_lines, run, time_lines, time_training, time_tupa
 
 from tupa_fast import read_graphs
-from tupa_fast.embedding.manylangs import RELEASED
+from tupa_fast.embedders.manylangs import RELEASED
 from tupa_fast.runtime.model import Model
 
 LINES = 600

@@ -20,9 +20,9 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from tupa_fast import TupaError, export_model, train_model
-from tupa_fast.files import replacing
+from tupa_fast.base.files import replacing
+from tupa_fast.base.hardware import available_cores
 from tupa_fast.formats.sources import Source
-from tupa_fast.hardware import available_cores
 from tupa_fast.training.recipe import read_recipe
 
 RECIPES = Path(__file__).parent / "recipes"

@@ -13,8 +13,8 @@ import pytest
 from tupa_fast import Graph
 from tupa_fast.graph import IMPLICIT, LINKAGE, ORDINARY, PRIMARY, PUNCTUATION, REMOTE, TERMINAL
 from tupa_fast.text.segment import from_tokens
-from tupa_fast.training.layouts import DEFAULT
-from tupa_fast.transitions import RESERVED_LABELS, TransitionSystem, greedy
+from tupa_fast.transitions.layouts import DEFAULT
+from tupa_fast.transitions.system import RESERVED_LABELS, TransitionSystem, greedy
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"

@@ -51,7 +51,7 @@ def test_the_example_recipes_are_valid(tmp_path):
     for block in blocks(ROOT / "docs/training.md", "toml"):
         (tmp_path / "recipe.toml").write_text(block)
         recipes.append(read_recipe(tmp_path / "recipe.toml"))
-    assert [recipe.start for recipe in recipes] == ["bundled", None]
+    assert [recipe.start for recipe in recipes] == ["default", "default", None, "mine.tupa"]
 
 
 def test_scene_counts(tmp_path):

@@ -11,11 +11,11 @@ import pytest
 from support import ROOT, run_with_ucca, shape
 
 from tupa_fast import Parser, TupaError, broken_rules, evaluate
-from tupa_fast.passages import split_passage
+from tupa_fast.parsing.passages import split_passage
 from tupa_fast.runtime.model import BUNDLED, BUNDLED_MODEL, Model
 from tupa_fast.text.segment import from_line
-from tupa_fast.training.alter import ALTERATIONS, UNDONE_IN_SPELLING
-from tupa_fast.transitions import greedy
+from tupa_fast.training.alter import ALTERATIONS, UNDONE_BY_RECASING
+from tupa_fast.transitions.system import greedy
 
 STORY = (ROOT / "examples/story.txt").read_text()
 
@@ -47,7 +47,7 @@ def test_the_bundled_models_are_small():
     assert BUNDLED["accurate"].stat().st_size < 40_000_000
 
 
-@pytest.mark.parametrize("alter", [*ALTERATIONS, *UNDONE_IN_SPELLING], ids=lambda alter: alter.__name__)
+@pytest.mark.parametrize("alter", [*ALTERATIONS, *UNDONE_BY_RECASING], ids=lambda alter: alter.__name__)
 def test_careless_writing_costs_little(alter, parser, gold):
     def f1(graphs):
         return evaluate(parser.parse_many(graph.sentence for graph in graphs), graphs).labeled.average.f1

@@ -20,7 +20,7 @@ def test_a_model_parses(version, tiny_graphs):
 
 @pytest.mark.parametrize(("version", "recased"), [("1", False), ("2", False), ("3", True)])
 def test_a_model_spells_as_it_was_trained_to(version, recased):
-    assert Model(RELEASED / version / "model.tupa").reader.spelling.recased == recased
+    assert Model(RELEASED / version / "model.tupa").reader.settings.recased == recased
 
 
 def test_an_ensemble_parses_from_its_store(tiny_graphs):

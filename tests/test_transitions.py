@@ -8,7 +8,7 @@ from support import V1_SYSTEM, graph_of, random_parses, random_sentence, shape
 from tupa_fast import Graph, TupaError, _core, broken_rules
 from tupa_fast.graph import IMPLICIT, PRIMARY, REMOTE, TERMINAL
 from tupa_fast.text.segment import from_tokens
-from tupa_fast.transitions import RESERVED_LABELS, TransitionSystem, collect_labels, greedy
+from tupa_fast.transitions.system import RESERVED_LABELS, TransitionSystem, collect_labels, greedy
 
 LABELLED_MOVES = ("Node", "Left", "Right", "LeftRemote", "RightRemote", "NodeReduceShift", "RightReduce", "Implicit")
 ACTIONS = ["Shift", "Reduce", "Swap", "Finish"]

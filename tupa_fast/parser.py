@@ -10,17 +10,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from tupa_fast.errors import TupaError
-from tupa_fast.files import FileName, FileNames, name_list
-from tupa_fast.formats.passage import from_passage, is_passage
+from tupa_fast.base.errors import TupaError
+from tupa_fast.base.files import FileName, FileNames, name_list
 from tupa_fast.formats.paths import find_sources
 from tupa_fast.formats.sources import INPUT_FORMATS
+from tupa_fast.formats.ucca_objects import from_passage, is_passage
 from tupa_fast.graph import Graph, Sentence
 from tupa_fast.jobs.graphs import Destination
 from tupa_fast.jobs.job import JobOptions, Summary
 from tupa_fast.jobs.parse import parse_sources
 from tupa_fast.jobs.vocabulary import VocabularyCheck
-from tupa_fast.pipeline import Pipeline, Settings
+from tupa_fast.parsing.pipeline import Pipeline, Settings
 from tupa_fast.text.segment import from_line, from_prose, from_tokens, numbered_lines
 
 Parsable = str | Sequence[str] | Sentence | Any
@@ -31,7 +31,7 @@ class Parser:
     """A UCCA parser. It can be shared between threads and pickled.
 
     Args:
-        model: "default", the deeper and slower "accurate", or a model file.
+        model: "default", the larger and slower "accurate", or a model file.
         scheme: "v1" or "v2": the edition of the UCCA guidelines to follow. The default is v1, unless the
             model has only v2.
         implicit: Whether graphs have implicit units. The default is that v2's do and v1's do not.

@@ -17,7 +17,7 @@ from spacy.tokens import Doc, Token
 from tupa_fast.formats.mrp import read_graph
 from tupa_fast.graph import Graph, Sentence
 from tupa_fast.parser import Parser
-from tupa_fast.passages import split_passage
+from tupa_fast.parsing.passages import split_passage
 from tupa_fast.text.language import LANGUAGES
 from tupa_fast.text.segment import from_tokens, ready_to_parse
 

@@ -13,7 +13,7 @@ import json
 
 import numpy as np
 
-from tupa_fast.errors import TupaError
+from tupa_fast.base.errors import TupaError
 
 ctypedef pair[Py_ssize_t, Py_ssize_t] Span
 ctypedef pair[Span, pair[int, int]] Anchor  # then the place of its node in the record, and its TokenType

@@ -15,8 +15,8 @@ from xml_scanner cimport Attribute, Document, Element, Text, equals, is_digit, r
 
 import numpy as np
 
-from tupa_fast.errors import TupaError
-from tupa_fast.limits import MAX_XML_DEPTH
+from tupa_fast.base.errors import TupaError
+from tupa_fast.base.limits import MAX_XML_DEPTH
 
 ctypedef pair[int, int] Numbered  # the number in a node's ID, and its element
 

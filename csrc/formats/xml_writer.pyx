@@ -8,7 +8,7 @@ from graph cimport IMPLICIT, LINK, PUNCTUATION, REMOTE, check_edges
 from text_buffer cimport add_number, add_text
 from xml_scanner cimport fits_xml
 
-from tupa_fast.errors import TupaError
+from tupa_fast.base.errors import TupaError
 
 
 cdef int add_escaped(string& text, str value) except -1:

@@ -10,7 +10,7 @@ from libcpp.vector cimport vector
 
 ctypedef uint32_t Categories
 
-# The categories that the rules name, in the order of transitions.RULE_CATEGORIES.
+# The categories that the rules name, in the order of RULE_CATEGORIES in transitions/system.py.
 cdef enum:
     TERMINAL = 1 << 0
     U = 1 << 1

@@ -5,7 +5,7 @@ import unicodedata
 import pytest
 
 from tupa_fast import TupaError
-from tupa_fast.passages import split_passage
+from tupa_fast.parsing.passages import split_passage
 from tupa_fast.text.segment import from_line, from_prose, from_tokens, numbered_lines, ready_to_parse
 
 # A bar marks each cut between sentences.

@@ -13,11 +13,11 @@ from support import V1_SYSTEM, random_parses, shape
 
 from tupa_fast import Parser, TupaError, broken_rules, read_graphs
 from tupa_fast.exporting.export import export
+from tupa_fast.inputs.store import Stores
 from tupa_fast.neural.checkpoint import BEST, drop_members, ensemble_paths, load_checkpoint, member_path
 from tupa_fast.neural.children import ChildModule
 from tupa_fast.runtime.model import Model
-from tupa_fast.transitions import TransitionSystem, greedy
-from tupa_fast.vectors.store import Stores
+from tupa_fast.transitions.system import TransitionSystem, greedy
 
 
 def test_the_child_module_equals_its_definition():

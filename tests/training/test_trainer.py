@@ -10,6 +10,7 @@ import transformers
 from support import COMMAND, ROOT, V1_SYSTEM, graph_of, write_folder
 
 from tupa_fast import TupaError
+from tupa_fast.inputs.pieces import word_pieces
 from tupa_fast.neural.checkpoint import LATEST, load_checkpoint
 from tupa_fast.text.segment import from_tokens
 from tupa_fast.training import alter, trainer
@@ -17,7 +18,6 @@ from tupa_fast.training.corpus import Corpus
 from tupa_fast.training.pretrained import load_pretrained
 from tupa_fast.training.recipe import EncoderRecipe, Recipe, Stage, all_paths, read_recipe
 from tupa_fast.training.schedule import Progress
-from tupa_fast.vectors.pieces import word_pieces
 
 CPU = torch.device("cpu")
 
@@ -130,19 +130,19 @@ def test_the_released_recipes_never_train_on_dev_or_test():
 
 
 def test_our_encoder_computes_what_the_pretrained_one_does(tiny):
-    speller, encoder = load_pretrained(EncoderRecipe(pretrained=str(tiny / "encoder")), [])
+    reader, encoder = load_pretrained(EncoderRecipe(pretrained=str(tiny / "encoder")), [])
     sentences = [from_tokens("", ["Kim", "gave", "it", "up", "."]), from_tokens("", ["Lee"])]
     theirs = transformers.AutoModel.from_pretrained(tiny / "encoder").eval()
     expected = []
-    for windows in (speller.read([sentence]) for sentence in sentences):
+    for windows in (reader.read([sentence]) for sentence in sentences):
         expected.append(theirs(torch.as_tensor(windows.pieces.T).long()).last_hidden_state[0, windows.token_positions])
-    torch.testing.assert_close(encoder(speller.read(sentences)), torch.cat(expected), atol=1e-4, rtol=0)
+    torch.testing.assert_close(encoder(reader.read(sentences)), torch.cat(expected), atol=1e-4, rtol=0)
 
 
 def test_a_pruned_vocabulary_still_spells_other_words(tiny):
-    speller, _ = load_pretrained(EncoderRecipe(pretrained=str(tiny / "encoder"), vocabulary=1), ["Kim"])
-    assert speller.tokenizer.token_to_id("▁unused") is None
-    assert "".join(map(speller.tokenizer.id_to_token, word_pieces(speller.tokenizer, "unused"))) == "unused"
+    reader, _ = load_pretrained(EncoderRecipe(pretrained=str(tiny / "encoder"), vocabulary=1), ["Kim"])
+    assert reader.tokenizer.token_to_id("▁unused") is None
+    assert "".join(map(reader.tokenizer.id_to_token, word_pieces(reader.tokenizer, "unused"))) == "unused"
 
 
 def test_altered_graphs_keep_their_structure():

@@ -9,9 +9,9 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
+from tupa_fast.base.errors import TupaError, log
 from tupa_fast.cli import convert, draw, embed, evaluate, export, merge, parse, train, validate
 from tupa_fast.cli.options import say
-from tupa_fast.errors import TupaError, log
 
 _COMMANDS = (parse, evaluate, convert, merge, validate, draw, embed, train, export)
 _EXTRAS = dict.fromkeys(("torch", "transformers", "onnx", "pydantic"), "train") | {"spacy": "spacy"}

@@ -12,12 +12,12 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
+from tupa_fast.base.errors import TupaError
+from tupa_fast.base.files import OverwritePolicy, replacing, standard_output
 from tupa_fast.cli import options
 from tupa_fast.drawing.page import draw_page
 from tupa_fast.drawing.svg import draw_svg
-from tupa_fast.errors import TupaError
-from tupa_fast.files import OverwritePolicy, replacing, standard_output
-from tupa_fast.formats.inputs import graphs_in
+from tupa_fast.formats.records import graphs_in
 from tupa_fast.formats.sources import GRAPH_FORMATS
 from tupa_fast.graph import Graph
 from tupa_fast.scoring.metric import pair_by_id

@@ -11,12 +11,12 @@ import argparse
 import json
 from collections.abc import Iterator, Mapping
 
+from tupa_fast.base.escaping import printable
+from tupa_fast.base.files import standard_output
 from tupa_fast.cli import options
-from tupa_fast.files import standard_output
-from tupa_fast.formats.inputs import graphs_in
+from tupa_fast.formats.records import graphs_in
 from tupa_fast.formats.sources import GRAPH_FORMATS
 from tupa_fast.scoring.metric import Counts, evaluate
-from tupa_fast.terminal import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

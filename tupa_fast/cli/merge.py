@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import argparse
 
+from tupa_fast.base.errors import counted
 from tupa_fast.cli import options
-from tupa_fast.errors import counted
 from tupa_fast.jobs.merge import merge_shards
 
 

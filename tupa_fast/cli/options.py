@@ -8,13 +8,13 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from tupa_fast.errors import TupaError, counted
+from tupa_fast.base.errors import TupaError, counted
+from tupa_fast.base.escaping import printable
+from tupa_fast.base.hardware import DEVICE_NAME
 from tupa_fast.formats.paths import check_encoding, find_sources
 from tupa_fast.formats.sources import Source
-from tupa_fast.hardware import DEVICE_NAME
 from tupa_fast.jobs.graphs import OUTPUT_FORMATS
 from tupa_fast.jobs.job import Summary
-from tupa_fast.terminal import printable
 from tupa_fast.text.language import LANGUAGES
 
 

@@ -16,7 +16,7 @@ from pathlib import Path
 from tupa_fast.cli import options
 from tupa_fast.formats.sources import INPUT_FORMATS
 from tupa_fast.parser import Parser
-from tupa_fast.pipeline import CPU_BATCH_SIZE, GPU_BATCH_SIZE
+from tupa_fast.parsing.pipeline import CPU_BATCH_SIZE, GPU_BATCH_SIZE
 from tupa_fast.runtime.manifest import SCHEMES
 
 
@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-m",
         "--model",
         "--models",
-        help="a model file, or `accurate` for the deeper and slower bundled model",
+        help="a model file, or `accurate` for the larger and slower bundled model",
     )
     parser.add_argument(
         "--scheme", choices=SCHEMES, help="the UCCA guidelines to follow: v1, as TUPA does (the default), or today's v2"

@@ -8,14 +8,14 @@ from __future__ import annotations
 
 import argparse
 
+from tupa_fast.base.errors import TupaError
+from tupa_fast.base.escaping import printable
+from tupa_fast.base.files import standard_output
 from tupa_fast.cli import options
-from tupa_fast.errors import TupaError
-from tupa_fast.files import standard_output
-from tupa_fast.formats.inputs import graph_records
+from tupa_fast.formats.records import graph_records
 from tupa_fast.formats.sources import GRAPH_FORMATS
 from tupa_fast.graph import Graph, NotATreeError
 from tupa_fast.scoring.validate import broken_rules
-from tupa_fast.terminal import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -7,9 +7,9 @@ import unicodedata
 from collections import defaultdict
 from typing import NamedTuple
 
+from tupa_fast.base.escaping import printable
 from tupa_fast.graph import Graph
-from tupa_fast.terminal import printable
-from tupa_fast.units import Unit
+from tupa_fast.graph.units import Unit
 
 FONT_SIZE = 15
 _LETTER_WIDTH = 8.6

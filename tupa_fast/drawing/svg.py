@@ -6,10 +6,10 @@ import html
 import math
 from collections.abc import Iterator
 
+from tupa_fast.base.escaping import printable
 from tupa_fast.drawing.layout import FONT_SIZE, Layout, Point, is_leaf
 from tupa_fast.graph import Graph
-from tupa_fast.terminal import printable
-from tupa_fast.units import Edge, Unit
+from tupa_fast.graph.units import Edge, Unit
 
 _INK, _REMOTE_INK, _DIFFERENT_INK = "#222", "#1f5fa8", "#d1341f"
 _HALO = 'stroke="white" stroke-width="5" stroke-linejoin="round" paint-order="stroke"'  # keeps text clear of lines

@@ -10,17 +10,17 @@ from typing import Any
 import torch
 from torch import nn
 
-from tupa_fast.batching import by_tokens
-from tupa_fast.errors import TupaError
+from tupa_fast.base.batching import by_tokens
+from tupa_fast.base.errors import TupaError
 from tupa_fast.exporting.graphs import encoder_graph, step_graph, table_graph
 from tupa_fast.exporting.onnx_builder import Builder
 from tupa_fast.exporting.quantise import sample_inputs
 from tupa_fast.graph import Sentence
+from tupa_fast.inputs.reader import Inputs
 from tupa_fast.neural.checkpoint import BEST, FINISHED, ensemble_paths, load_checkpoint
 from tupa_fast.neural.encoder import Encoder
 from tupa_fast.neural.network import Network
 from tupa_fast.runtime.archive import Archive, ClassifierGraphs
-from tupa_fast.vectors.reader import Inputs
 
 
 @torch.no_grad()

@@ -16,12 +16,12 @@ from torch import Tensor
 from tupa_fast.exporting.onnx_builder import FUSED, Builder
 from tupa_fast.exporting.quantise import WEIGHT_LIMIT
 from tupa_fast.exporting.rounding import Rounded, round_rows
+from tupa_fast.inputs.pieces import NO_PIECE
 from tupa_fast.neural.children import NOTHING
 from tupa_fast.neural.classifier import Classifier
 from tupa_fast.neural.encoder import Encoder
 from tupa_fast.neural.network import Standardiser
 from tupa_fast.runtime.session import CHILD_STATE
-from tupa_fast.vectors.pieces import NO_PIECE
 
 _FLOAT, _INT32, _INT64, _UINT8 = TensorProto.FLOAT, TensorProto.INT32, TensorProto.INT64, TensorProto.UINT8
 # Most of the file is this table, and six-bit values compress well.

@@ -17,8 +17,8 @@ from torch import Tensor, nn
 
 from tupa_fast.exporting.rounding import Rounded, round_rows, round_to_entropy, round_with_feedback
 from tupa_fast.graph import Sentence
+from tupa_fast.inputs.reader import Inputs
 from tupa_fast.neural.network import Network
-from tupa_fast.vectors.reader import Inputs
 
 # Without VNNI, x86 adds two byte products in 16 bits: 2 * 255 * 63 fits, 2 * 255 * 127 saturates.
 WEIGHT_LIMIT = 63

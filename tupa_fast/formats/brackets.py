@@ -12,9 +12,9 @@ import re
 import unicodedata
 from collections import Counter
 
+from tupa_fast.base.escaping import printable
 from tupa_fast.graph import Graph
-from tupa_fast.terminal import printable
-from tupa_fast.units import Edge, Unit
+from tupa_fast.graph.units import Edge, Unit
 
 _MARKUP = re.compile(r"[\[\]\\]")
 _LONGEST_REMOTE = 8

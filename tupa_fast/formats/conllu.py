@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from tupa_fast.errors import TupaError
+from tupa_fast.base.errors import TupaError
 from tupa_fast.graph import Sentence, Syntax
 from tupa_fast.text.segment import Line, from_tokens, with_types
 

@@ -9,8 +9,8 @@ import re
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from pathlib import Path
 
-from tupa_fast.errors import TupaError, counted, log
-from tupa_fast.files import FileNames, file_identity, name_list
+from tupa_fast.base.errors import TupaError, counted, log
+from tupa_fast.base.files import FileNames, file_identity, name_list
 from tupa_fast.formats.sources import DECOMPRESSORS, EXTENSIONS, GRAPH_FORMATS, TEXT_FORMATS, Source
 
 FOLDER_JOURNAL = "UNFINISHED{}.resume"

@@ -17,9 +17,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tupa_fast.errors import TupaError
+from tupa_fast.base.errors import TupaError
+from tupa_fast.base.limits import MAX_LINE_CHARACTERS, MAX_XML_BYTES
 from tupa_fast.formats.signatures import apparent_format
-from tupa_fast.limits import MAX_LINE_CHARACTERS, MAX_XML_BYTES
 from tupa_fast.text.segment import Line
 
 TEXT_FORMATS = ("text", "lines", "tokens")

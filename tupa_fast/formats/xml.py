@@ -8,7 +8,7 @@ from xml.parsers import expat
 
 from tupa_fast._xml_reader import Reader
 from tupa_fast._xml_writer import escape, write_xml
-from tupa_fast.errors import TupaError
+from tupa_fast.base.errors import TupaError
 from tupa_fast.graph import Graph, Sentence
 
 __all__ = ["moved_token_remark", "parse_xml", "read_graph", "read_sentence", "write_xml"]

@@ -5,16 +5,16 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Iterable, Iterator
 
-from tupa_fast.errors import TupaError
-from tupa_fast.files import FileName, FileNames
-from tupa_fast.formats.inputs import Record, graph_records
+from tupa_fast.base.errors import TupaError
+from tupa_fast.base.files import FileName, FileNames
 from tupa_fast.formats.paths import find_sources
+from tupa_fast.formats.records import Record, graph_records
 from tupa_fast.formats.sources import GRAPH_FORMATS
+from tupa_fast.formats.splitting import split_graph
 from tupa_fast.graph import Graph
 from tupa_fast.jobs.graphs import Destination
 from tupa_fast.jobs.job import Job, JobOptions, Summary, Task, ids_of
 from tupa_fast.jobs.journal import Fingerprint
-from tupa_fast.splitting import split_graph
 
 
 def convert_files(

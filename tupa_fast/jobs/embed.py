@@ -12,22 +12,22 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from tupa_fast.batching import fill
-from tupa_fast.embedding.embedder import Embedder, open_embedder
-from tupa_fast.errors import TupaError
-from tupa_fast.files import FileName, FileNames, OverwritePolicy
-from tupa_fast.formats.inputs import Record, sentence_records
+from tupa_fast.base.batching import fill
+from tupa_fast.base.errors import TupaError
+from tupa_fast.base.files import FileName, FileNames, OverwritePolicy
+from tupa_fast.embedders.embedder import Embedder, open_embedder
 from tupa_fast.formats.paths import find_sources
+from tupa_fast.formats.records import Record, sentence_records
 from tupa_fast.formats.sources import INPUT_FORMATS
 from tupa_fast.graph import Sentence
+from tupa_fast.inputs.provenance import FROM_INPUT
 from tupa_fast.jobs.job import Job, JobOptions, Summary, Task
 from tupa_fast.jobs.journal import Fingerprint
-from tupa_fast.pipeline import check_common_settings
+from tupa_fast.parsing.pipeline import check_common_settings
 from tupa_fast.text.segment import ready_to_parse
-from tupa_fast.vectors.provenance import FROM_INPUT
 
 if TYPE_CHECKING:
-    from tupa_fast.embedding.syntax import SyntaxParser
+    from tupa_fast.embedders.syntax import SyntaxParser
 
 T = TypeVar("T")
 
@@ -77,8 +77,8 @@ def embed_files(
 
     The other arguments are those of `Parser` and `Parser.parse_files`.
     """
+    from tupa_fast.inputs.store import Origin
     from tupa_fast.jobs.store_output import StoreOutput, spool_entry  # h5py is too slow to import on every run
-    from tupa_fast.vectors.store import Origin
 
     options = JobOptions(force, resume, skip_bad, shard, progress)
     check_common_settings(lang, device, threads, batch_size)
@@ -104,7 +104,7 @@ def embed_files(
 
 
 def _open_syntax_parser(pipeline: str) -> SyntaxParser:
-    from tupa_fast.embedding.syntax import SyntaxParser  # only this needs spaCy
+    from tupa_fast.embedders.syntax import SyntaxParser  # only this needs spaCy
 
     return SyntaxParser(pipeline)
 

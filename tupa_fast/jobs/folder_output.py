@@ -14,8 +14,8 @@ from collections.abc import Iterable, Set
 from dataclasses import dataclass
 from pathlib import Path
 
-from tupa_fast.errors import TupaError, counted
-from tupa_fast.files import OverwritePolicy, inherit_permissions, move_into_place, replacing
+from tupa_fast.base.errors import TupaError, counted
+from tupa_fast.base.files import OverwritePolicy, inherit_permissions, move_into_place, replacing
 from tupa_fast.formats.paths import FOLDER_JOURNAL, SHARDS_MARKER, folder_journals, shards_markers
 from tupa_fast.jobs.journal import Fingerprint, Journal, Mode
 from tupa_fast.jobs.outputs import ResumableOutput

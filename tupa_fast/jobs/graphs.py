@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from tupa_fast.errors import TupaError
-from tupa_fast.files import FileName, OverwritePolicy
+from tupa_fast.base.errors import TupaError
+from tupa_fast.base.files import FileName, OverwritePolicy
+from tupa_fast.base.limits import MAX_LINE_CHARACTERS, MAX_XML_BYTES
 from tupa_fast.formats.brackets import write_brackets
 from tupa_fast.formats.mrp import write_mrp
 from tupa_fast.formats.sources import DECOMPRESSORS, EXTENSIONS, GRAPH_FORMATS, TEXT_FORMATS, Source
@@ -21,7 +22,6 @@ from tupa_fast.jobs.folder_output import FileNaming, FolderOutput
 from tupa_fast.jobs.job import Item, JobOptions, Task
 from tupa_fast.jobs.journal import Fingerprint
 from tupa_fast.jobs.outputs import FileOutput, Output, StreamOutput
-from tupa_fast.limits import MAX_LINE_CHARACTERS, MAX_XML_BYTES
 
 
 class OutputFormat(NamedTuple):

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
-from tupa_fast.errors import TupaError, log
-from tupa_fast.formats.inputs import Record
+from tupa_fast.base.errors import TupaError, log
+from tupa_fast.formats.records import Record
 from tupa_fast.jobs.outputs import Output
 
 

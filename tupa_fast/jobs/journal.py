@@ -12,8 +12,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from tupa_fast.errors import TupaError
-from tupa_fast.files import blaming
+from tupa_fast.base.errors import TupaError
+from tupa_fast.base.files import blaming
 from tupa_fast.formats.sources import Source
 
 _VERSION = 2

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from tupa_fast.errors import TupaError
-from tupa_fast.files import FileName, FileNames
+from tupa_fast.base.errors import TupaError
+from tupa_fast.base.files import FileName, FileNames
 from tupa_fast.formats.paths import find_sources, in_numeric_order
 from tupa_fast.formats.sources import Source
 from tupa_fast.jobs.graphs import OUTPUT_FORMATS, Destination

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tupa_fast.errors import TupaError
-from tupa_fast.files import FileName, OverwritePolicy
-from tupa_fast.pipeline import check_common_settings
+from tupa_fast.base.errors import TupaError
+from tupa_fast.base.files import FileName, OverwritePolicy
+from tupa_fast.parsing.pipeline import check_common_settings
 
 if TYPE_CHECKING:
     from tupa_fast.training.recipe import Recipe
@@ -42,8 +42,8 @@ def train_model(
         progress: Show progress bars on standard error.
         on_epoch: Is called with each report as soon as its epoch ends.
     """
-    from tupa_fast.embedding.devices import choose_device
     from tupa_fast.neural.checkpoint import BEST, LATEST
+    from tupa_fast.neural.torch_setup import choose_device
     from tupa_fast.training.recipe import Recipe, read_recipe
     from tupa_fast.training.trainer import Trainer
 

@@ -8,8 +8,15 @@ import time
 from collections.abc import Set
 from pathlib import Path
 
-from tupa_fast.errors import TupaError
-from tupa_fast.files import OverwritePolicy, blaming, inherit_permissions, move_into_place, standard_output, to_disk
+from tupa_fast.base.errors import TupaError
+from tupa_fast.base.files import (
+    OverwritePolicy,
+    blaming,
+    inherit_permissions,
+    move_into_place,
+    standard_output,
+    to_disk,
+)
 from tupa_fast.jobs.journal import Fingerprint, Journal, Mode
 
 _SECONDS_BETWEEN_SAVES = 1.0

@@ -5,16 +5,16 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterable, Iterator, Sequence
 
-from tupa_fast.errors import TupaError
-from tupa_fast.formats.inputs import Record, sentence_records
+from tupa_fast.base.errors import TupaError
+from tupa_fast.base.limits import MAX_WRITTEN_GRAPH_TOKENS
+from tupa_fast.formats.records import Record, sentence_records
 from tupa_fast.formats.sources import Source
 from tupa_fast.graph import Graph, Sentence
 from tupa_fast.jobs.graphs import Destination
 from tupa_fast.jobs.job import Job, JobOptions, Summary, ids_of
 from tupa_fast.jobs.journal import Fingerprint
 from tupa_fast.jobs.vocabulary import VocabularyCheck
-from tupa_fast.limits import MAX_WRITTEN_GRAPH_TOKENS
-from tupa_fast.pipeline import Pipeline
+from tupa_fast.parsing.pipeline import Pipeline
 
 
 def parse_sources(

@@ -16,12 +16,12 @@ from typing import BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from tupa_fast.batching import fill
-from tupa_fast.files import OverwritePolicy, blaming, draft_of, inherit_permissions, to_disk
+from tupa_fast.base.batching import fill
+from tupa_fast.base.files import OverwritePolicy, blaming, draft_of, inherit_permissions, to_disk
 from tupa_fast.graph import Sentence, Syntax
+from tupa_fast.inputs.store import Entry, Origin, tokens_digest, write_store
 from tupa_fast.jobs.journal import Fingerprint
 from tupa_fast.jobs.outputs import FileOutput
-from tupa_fast.vectors.store import Entry, Origin, tokens_digest, write_store
 
 _HEADER = struct.Struct("<16sqq")  # the tokens' digest, their number, and the bytes of their syntax
 _TOKENS_COPIED_AT_ONCE = 4000

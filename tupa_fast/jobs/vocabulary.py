@@ -11,10 +11,10 @@ import functools
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from tupa_fast.errors import TupaError
-from tupa_fast.formats.inputs import Record
+from tupa_fast.base.errors import TupaError
+from tupa_fast.formats.records import Record
 from tupa_fast.graph import Sentence
-from tupa_fast.vectors.reader import Reader
+from tupa_fast.inputs.reader import Reader
 
 _LEAST_KNOWN_SHARE = 1 / 3
 # An input is accepted as soon as so many letters show enough known words. Each of many files gets a shorter look.
@@ -54,7 +54,7 @@ class VocabularyCheck:
     """Judges inputs by one model's own vocabulary. A model that reads stored vectors has none, and takes any."""
 
     def __init__(self, reader: Reader) -> None:
-        self._count_letters = functools.lru_cache(_CACHED_WORDS)(functools.partial(_letters, reader.can_spell))
+        self._count_letters = functools.lru_cache(_CACHED_WORDS)(functools.partial(_letters, reader.in_vocabulary))
 
     def check_text(self, sentences: Iterable[Sentence]) -> None:
         """Refuse the sentences of one text if the model cannot read them."""
@@ -118,10 +118,10 @@ class VocabularyCheck:
             sample.known_letters += known
 
 
-def _letters(can_spell: Callable[[str], bool], token: str) -> tuple[int, int]:
+def _letters(in_vocabulary: Callable[[str], bool], token: str) -> tuple[int, int]:
     """How many letters a token has, and how many of them count as known: all or none."""
     letters = sum(map(str.isalpha, token))
-    return letters, letters if letters and can_spell(token) else 0
+    return letters, letters if letters and in_vocabulary(token) else 0
 
 
 def _raising(error: Exception) -> Iterator[Record[Sentence]]:

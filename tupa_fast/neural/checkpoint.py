@@ -8,8 +8,8 @@ from typing import Any
 
 import torch
 
-from tupa_fast.errors import TupaError
-from tupa_fast.files import replacing
+from tupa_fast.base.errors import TupaError
+from tupa_fast.base.files import replacing
 from tupa_fast.neural.network import Network
 from tupa_fast.runtime.manifest import FORMAT_VERSION, SCHEMES, Manifest
 

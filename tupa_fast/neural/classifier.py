@@ -15,7 +15,7 @@ from tupa_fast.neural.activation import Nonlinearity
 from tupa_fast.neural.children import ChildModule, ChildState
 from tupa_fast.neural.encoder import ROW_MULTIPLE
 from tupa_fast.runtime.manifest import ClassifierSize, ClassifierSpec
-from tupa_fast.transitions import Observation, Trace, TransitionSystem, greedy
+from tupa_fast.transitions.system import Observation, Trace, TransitionSystem, greedy
 
 
 class Memory(NamedTuple):

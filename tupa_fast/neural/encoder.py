@@ -9,9 +9,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from tupa_fast.inputs.pieces import NO_PIECE, SHAPES, Windows
 from tupa_fast.neural.activation import Nonlinearity
 from tupa_fast.runtime.manifest import EncoderSize
-from tupa_fast.vectors.pieces import NO_PIECE, SHAPES, Windows
 
 # Matrix libraries build a kernel for each new shape, so row counts are rounded up to this.
 ROW_MULTIPLE = 32

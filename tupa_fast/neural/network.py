@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from tupa_fast.graph import Sentence
+from tupa_fast.inputs.reader import Reader
+from tupa_fast.inputs.store import Stores
 from tupa_fast.neural.classifier import Classifier
 from tupa_fast.neural.encoder import Encoder
 from tupa_fast.runtime.manifest import Manifest
-from tupa_fast.vectors.reader import Reader
-from tupa_fast.vectors.store import Stores
 
 
 class Standardiser(nn.Module):

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from tupa_fast.errors import TupaError
-from tupa_fast.files import replacing
+from tupa_fast.base.errors import TupaError
+from tupa_fast.base.files import replacing
 from tupa_fast.runtime.manifest import FORMAT_VERSION, Manifest
 
 MAX_UNPACKED_BYTES = 4 << 30

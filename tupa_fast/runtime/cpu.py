@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from onnxruntime import OrtValue
 
+from tupa_fast.inputs.pieces import Windows
+from tupa_fast.inputs.reader import Inputs
 from tupa_fast.runtime.archive import Archive
 from tupa_fast.runtime.session import CHILD_STATE, Device, Session, Steps, child_padding, equal_windows
-from tupa_fast.transitions import Policy, Scorer, greedy
-from tupa_fast.vectors.pieces import Windows
-from tupa_fast.vectors.reader import Inputs
+from tupa_fast.transitions.system import Policy, Scorer, greedy
 
 # Enough rows to repay reading each weight matrix, few enough for activations to stay in cache.
 _ENCODER_ROWS = 512

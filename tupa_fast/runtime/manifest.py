@@ -10,10 +10,10 @@ from typing import Any, Literal
 from tokenizers import Tokenizer
 
 from tupa_fast.graph import Label
-from tupa_fast.transitions import TransitionSystem
-from tupa_fast.vectors.pieces import Speller, Spelling
-from tupa_fast.vectors.reader import Reader
-from tupa_fast.vectors.stored import StoredInput
+from tupa_fast.inputs.pieces import PieceReader, PieceSettings
+from tupa_fast.inputs.reader import Reader
+from tupa_fast.inputs.vectors import VectorReader
+from tupa_fast.transitions.system import TransitionSystem
 
 FORMAT_VERSION = 4
 """Of model files and of checkpoints."""
@@ -79,10 +79,10 @@ class Manifest:
     classifiers: Mapping[str, ClassifierSpec]
     """By scheme, the default first. They share the token vectors."""
     vector_width: int
-    spelling: Spelling | None = None
+    spelling: PieceSettings | None = None
     encoder: EncoderSize | None = None
     """Version 1 of the model file does not record it."""
-    stored: StoredInput | None = None
+    stored: VectorReader | None = None
     members: int = 1
     """How many networks have their scores averaged."""
     recipe: Mapping[str, Any] | None = None
@@ -91,7 +91,7 @@ class Manifest:
     def reader(self, tokenizer: bytes) -> Reader:
         """What turns sentences into the network's input."""
         if self.spelling:
-            return Speller(Tokenizer.from_buffer(tokenizer), self.spelling)
+            return PieceReader(Tokenizer.from_buffer(tokenizer), self.spelling)
         if self.stored:
             return self.stored
         raise ValueError("the manifest names no input")
@@ -110,9 +110,9 @@ class Manifest:
         return cls(
             {scheme: _classifier(spec) for scheme, spec in saved["classifiers"].items()},
             saved["vector_width"],
-            saved["spelling"] and Spelling(**saved["spelling"]),
+            saved["spelling"] and PieceSettings(**saved["spelling"]),
             saved["encoder"] and EncoderSize(**_with_tuples(saved["encoder"])),
-            saved["stored"] and StoredInput.from_dict(saved["stored"]),
+            saved["stored"] and VectorReader.from_dict(saved["stored"]),
             saved["members"],
             saved["recipe"],
         )

@@ -7,17 +7,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tupa_fast.errors import TupaError
+from tupa_fast.base.errors import TupaError
 from tupa_fast.graph import Graph, Sentence
+from tupa_fast.inputs.reader import Inputs
 from tupa_fast.runtime.archive import Archive
 from tupa_fast.runtime.cpu import CpuEngine
-from tupa_fast.runtime.device import DeviceEngine, is_out_of_memory
+from tupa_fast.runtime.gpu import GpuEngine, is_out_of_memory
 from tupa_fast.runtime.session import Device
-from tupa_fast.runtime.turns import Turns
-from tupa_fast.vectors.reader import Inputs
+from tupa_fast.runtime.shared_lock import SharedLock
 
 if TYPE_CHECKING:
-    from tupa_fast.vectors.store import Stores
+    from tupa_fast.inputs.store import Stores
 
 BUNDLED = {name: Path(__file__).parents[1] / "models" / f"{name}.tupa" for name in ("default", "accurate")}
 BUNDLED_MODEL = BUNDLED["default"]
@@ -50,11 +50,11 @@ class Model:
             raise TupaError(f"{path} was not trained to predict implicit units")
         self.implicit = self.scheme != "v1" if implicit is None else implicit
         self.device = device
-        self._turns = Turns()
+        self._lock = SharedLock()
         try:
             self.system = specs[self.scheme].system()
             self.reader = archive.manifest.reader(archive.tokenizer)
-            self.engine = DeviceEngine(archive, self.scheme, device) if device else CpuEngine(archive, self.scheme)
+            self.engine = GpuEngine(archive, self.scheme, device) if device else CpuEngine(archive, self.scheme)
             self.most_tokens: int = max(1, self.engine.table_budget // self.engine.table_bytes_per_token)
             self._decode([_TRIAL], self.reader.trial_input(len(_TRIAL.tokens)))  # only a run shows that the parts fit
         except (KeyboardInterrupt, SystemExit):
@@ -69,11 +69,11 @@ class Model:
 
     def parse(self, sentences: Sequence[Sentence], stores: Stores | None = None) -> list[Graph]:
         """Parse one batch. If memory runs out, it waits for the other threads' batches, and is halved until it fits."""
-        with self._turns.shared():
+        with self._lock.shared():
             graphs = self._attempt(sentences, stores)
         if graphs is not None:
             return graphs
-        with self._turns.alone():
+        with self._lock.alone():
             return self._parse_alone(sentences, stores)
 
     def _parse_alone(self, sentences: Sequence[Sentence], stores: Stores | None) -> list[Graph]:

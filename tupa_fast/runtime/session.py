@@ -10,8 +10,8 @@ import onnxruntime
 from numpy.typing import NDArray
 from onnxruntime import OrtValue
 
-from tupa_fast.transitions import Observation
-from tupa_fast.vectors.pieces import Windows
+from tupa_fast.inputs.pieces import Windows
+from tupa_fast.transitions.system import Observation
 
 CHILD_STATE = ("spans", "units")
 """The child module's tensors, which the table graph starts and the step graph writes to."""

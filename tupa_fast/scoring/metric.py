@@ -9,17 +9,21 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tupa_fast._metric import Comparison
-from tupa_fast.errors import TupaError
+from tupa_fast.base.errors import TupaError
+from tupa_fast.formats.anchors import on_shared_tokens
 from tupa_fast.graph import Graph
 
 
 @dataclass
 class Counts:
+    """How many items the guessed graphs have, how many the gold ones have, and how many of them match."""
+
     matched: int = 0
     guessed: int = 0
     gold: int = 0
 
     def add(self, matched: int, guessed: int, gold: int) -> None:
+        """Count some more items."""
         self.matched += matched
         self.guessed += guessed
         self.gold += gold
@@ -29,22 +33,28 @@ class Counts:
 
     @property
     def precision(self) -> float:
+        """The share of the guessed items that match."""
         return self.matched / self.guessed if self.guessed else 1.0
 
     @property
     def recall(self) -> float:
+        """The share of the gold items that match."""
         return self.matched / self.gold if self.gold else 1.0
 
     @property
     def f1(self) -> float:
+        """The harmonic mean of precision and recall."""
         return 2 * self.matched / (self.guessed + self.gold) if self.guessed or self.gold else 1.0
 
     def as_dict(self) -> dict[str, float]:
+        """The scores and the counts, by name."""
         return {name: getattr(self, name) for name in ("f1", "precision", "recall", "matched", "guessed", "gold")}
 
 
 @dataclass
 class EdgeCounts:
+    """The counts of primary edges and of remote ones."""
+
     primary: Counts = field(default_factory=Counts)
     remote: Counts = field(default_factory=Counts)
 
@@ -54,11 +64,14 @@ class EdgeCounts:
         return self.primary + self.remote
 
     def by_name(self) -> dict[str, Counts]:
+        """The three rows of a table."""
         return {"average": self.average, "primary": self.primary, "remote": self.remote}
 
 
 @dataclass
 class Scores:
+    """All that `evaluate` counts over some pairs of graphs."""
+
     graphs: int = 0
     labeled: EdgeCounts = field(default_factory=EdgeCounts)
     unlabeled: EdgeCounts = field(default_factory=EdgeCounts)
@@ -68,6 +81,7 @@ class Scores:
     """Primary and remote yields, each under every category that its own graph gives it."""
 
     def add(self, guessed: Graph, gold: Graph) -> None:
+        """Score one more pair, which must have the same tokens."""
         found = Comparison(guessed, gold)
         self.graphs += 1
         self.implicit.add(*found.implicit)
@@ -78,6 +92,7 @@ class Scores:
             self.categories[category].add(*counts)
 
     def tables(self) -> dict[str, dict[str, Counts]]:
+        """All counts, by table and row."""
         return {
             "labeled": self.labeled.by_name() | {"implicit": self.implicit},
             "unlabeled": self.unlabeled.by_name(),
@@ -85,6 +100,7 @@ class Scores:
         }
 
     def as_dict(self) -> dict[str, Any]:
+        """What `evaluate --json` prints."""
         return {"graphs": self.graphs} | {
             title: {name: counts.as_dict() for name, counts in table.items()} for title, table in self.tables().items()
         }
@@ -107,14 +123,18 @@ def pair_by_id(guessed: Iterable[Graph], gold: Iterable[Graph]) -> list[tuple[Gr
             raise TupaError(f"no {side} graph for the ID {min(absent)}{others}")
     if not ours:
         raise TupaError("no graphs to compare")
-    for name, graph in ours.items():
-        if graph.tokens and not len(theirs[name].edges):
-            raise TupaError(f"graph {name}: the gold graph has no annotation")
-        if list(graph.tokens) != list(theirs[name].tokens):
-            pairs = enumerate(itertools.zip_longest(graph.tokens, theirs[name].tokens), 1)
-            position, (left, right) = next((position, pair) for position, pair in pairs if pair[0] != pair[1])
-            raise TupaError(f"graph {name}: token {position} is {left!r} in the guess and {right!r} in gold")
-    return [(graph, theirs[name]) for name, graph in ours.items()]
+    return [_checked_pair(graph, theirs[name]) for name, graph in ours.items()]
+
+
+def _checked_pair(guessed: Graph, gold: Graph) -> tuple[Graph, Graph]:
+    if guessed.tokens and not len(gold.edges):
+        raise TupaError(f"graph {gold.id}: the gold graph has no annotation")
+    guessed, gold = on_shared_tokens(guessed, gold)
+    if list(guessed.tokens) != list(gold.tokens):
+        pairs = enumerate(itertools.zip_longest(guessed.tokens, gold.tokens), 1)
+        position, (left, right) = next((position, pair) for position, pair in pairs if pair[0] != pair[1])
+        raise TupaError(f"graph {gold.id}: token {position} is {left!r} in the guess and {right!r} in gold")
+    return guessed, gold
 
 
 def _by_id(graphs: Iterable[Graph], side: str) -> dict[str, Graph]:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
-from tupa_fast.batching import fill
+from tupa_fast.base.batching import fill
 from tupa_fast.text.marks import QUOTES, SPACED_STOPS
 from tupa_fast.text.sentences import TITLES
 

@@ -9,9 +9,9 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from tupa_fast.errors import TupaError
+from tupa_fast.base.errors import TupaError
+from tupa_fast.base.limits import MAX_TOKEN_CHARACTERS, check_sentence_length
 from tupa_fast.graph import Sentence
-from tupa_fast.limits import MAX_TOKEN_CHARACTERS, check_sentence_length
 from tupa_fast.text.language import pick_language
 from tupa_fast.text.layout import continued_lines
 from tupa_fast.text.marks import STOP_TOKENS

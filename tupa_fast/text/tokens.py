@@ -7,7 +7,7 @@ import itertools
 
 import regex
 
-from tupa_fast.limits import MAX_SENTENCE_TOKENS, check_sentence_length
+from tupa_fast.base.limits import MAX_SENTENCE_TOKENS, check_sentence_length
 from tupa_fast.text.sentences import is_abbreviation
 
 _GAP = r"\s\p{Cc}\p{Cf}\p{Cs}\ufffe\uffff"

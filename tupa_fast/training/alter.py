@@ -61,7 +61,7 @@ def foreign_names(graph: Graph, generator: random.Random) -> Graph:
 
 Alteration = Callable[[Graph, random.Random], Graph]
 ALTERATIONS: Sequence[Alteration] = (lower_case, drop_final_stop, bare_words, typos)
-UNDONE_IN_SPELLING: Sequence[Alteration] = (upper_case, title_case, foreign_names)
+UNDONE_BY_RECASING: Sequence[Alteration] = (upper_case, title_case, foreign_names)
 """These are only measured, never trained on."""
 
 

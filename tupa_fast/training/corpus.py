@@ -9,17 +9,17 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from tupa_fast.errors import TupaError
-from tupa_fast.formats.inputs import read_graphs, sentence_records
+from tupa_fast.base.errors import TupaError
+from tupa_fast.base.limits import MAX_SENTENCE_TOKENS
 from tupa_fast.formats.paths import find_sources
+from tupa_fast.formats.records import read_graphs, sentence_records
+from tupa_fast.formats.splitting import sentence_cuts, split_graph
 from tupa_fast.graph import Graph, Sentence
-from tupa_fast.limits import MAX_SENTENCE_TOKENS
-from tupa_fast.passages import split_passage
-from tupa_fast.splitting import sentence_cuts, split_graph
+from tupa_fast.inputs.store import Stores
+from tupa_fast.inputs.vectors import with_syntax
+from tupa_fast.parsing.passages import split_passage
 from tupa_fast.text.segment import ready_to_parse
 from tupa_fast.training.recipe import Recipe, all_paths
-from tupa_fast.vectors.store import Stores
-from tupa_fast.vectors.stored import with_syntax
 
 
 class Corpus:

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tupa_fast.batching import by_tokens
+from tupa_fast.base.batching import by_tokens
 from tupa_fast.graph import Graph
+from tupa_fast.inputs.store import Stores
 from tupa_fast.neural.network import Network
 from tupa_fast.scoring.metric import Scores
-from tupa_fast.vectors.store import Stores
 
 BATCH_SIZE = 2000
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tupa_fast.batching import fill
+from tupa_fast.base.batching import fill
 from tupa_fast.graph import Graph, Sentence
 from tupa_fast.training.alter import ALTERATIONS
 from tupa_fast.training.recipe import Stage

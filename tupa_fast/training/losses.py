@@ -16,7 +16,7 @@ from tupa_fast.neural.least_squares import fit_linear_map
 from tupa_fast.neural.network import Standardiser
 from tupa_fast.training.examples import Annotation, Example
 from tupa_fast.training.recipe import Stage
-from tupa_fast.transitions import Trace
+from tupa_fast.transitions.system import Trace
 
 
 def action_loss(

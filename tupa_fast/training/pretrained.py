@@ -9,12 +9,12 @@ from collections.abc import Collection, Iterable, Mapping
 import torch
 from tokenizers import Tokenizer
 
-from tupa_fast.embedding.huggingface import load_huggingface
-from tupa_fast.errors import TupaError
+from tupa_fast.base.errors import TupaError
+from tupa_fast.embedders.huggingface import load_huggingface
+from tupa_fast.inputs.pieces import PieceReader, PieceSettings, word_pieces
 from tupa_fast.neural.encoder import Encoder
 from tupa_fast.runtime.manifest import EncoderSize
 from tupa_fast.training.recipe import EncoderRecipe
-from tupa_fast.vectors.pieces import Speller, Spelling, word_pieces
 
 _FIRST_POSITION = {"bert": 0, "roberta": 2, "xlm-roberta": 2, "camembert": 2}
 _LAYER_PARTS = {
@@ -29,7 +29,7 @@ _END_OF_LATIN = "\u0250"
 
 def load_pretrained(
     recipe: EncoderRecipe, tokens: Iterable[str], spare_pieces: Collection[str] = ()
-) -> tuple[Speller, Encoder]:
+) -> tuple[PieceReader, Encoder]:
     """A pruned vocabulary keeps the pieces of `tokens`, the training text, and then the spare ones."""
     model, source = load_huggingface(recipe.pretrained)
     config = model.config
@@ -46,12 +46,12 @@ def load_pretrained(
     if recipe.vocabulary:
         tokenizer, kept = _prune(tokenizer, Counter(tokens), spare_pieces, recipe.vocabulary, markers)
     start, end, unknown = map(tokenizer.get_vocab().__getitem__, markers)
-    speller = Speller(tokenizer, Spelling(recipe.pooled, recipe.window, start, end, unknown, recased=True))
+    reader = PieceReader(tokenizer, PieceSettings(recipe.pooled, recipe.window, start, end, unknown, recased=True))
 
     encoder = Encoder(
         EncoderSize(
             vocabulary=len(kept),
-            pieces_per_position=speller.pieces_per_position,
+            pieces_per_position=reader.pieces_per_position,
             positions=recipe.window,
             width=config.hidden_size,
             head_width=config.hidden_size // config.num_attention_heads,
@@ -76,7 +76,7 @@ def load_pretrained(
             for our_name, their_name in _LAYER_PARTS.items():
                 ours[f"layers.{layer}.{our_name}.{kind}"] = theirs[f"encoder.layer.{layer}.{their_name}.{kind}"]
     encoder.load_state_dict(ours)
-    return speller, encoder
+    return reader, encoder
 
 
 def _prune(

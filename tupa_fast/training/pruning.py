@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from tupa_fast.errors import TupaError
+from tupa_fast.base.errors import TupaError
 from tupa_fast.neural.activation import Nonlinearity
 from tupa_fast.neural.classifier import Classifier
 from tupa_fast.neural.encoder import Encoder

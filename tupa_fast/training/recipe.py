@@ -18,8 +18,8 @@ from pydantic import (
     model_validator,
 )
 
-from tupa_fast.errors import TupaError
-from tupa_fast.training.layouts import DEFAULT, Features, Layout, NonTerminals, named_layout
+from tupa_fast.base.errors import TupaError
+from tupa_fast.transitions.layouts import DEFAULT, Features, Layout, NonTerminals, named_layout
 
 Share = Annotated[float, Field(ge=0, lt=1)]
 Paths = Annotated[tuple[str, ...], Field(min_length=1)]

@@ -11,9 +11,11 @@ import torch
 from tokenizers import Tokenizer
 from torch import Tensor
 
-from tupa_fast.batching import by_tokens
-from tupa_fast.errors import TupaError
+from tupa_fast.base.batching import by_tokens
+from tupa_fast.base.errors import TupaError
 from tupa_fast.graph import Graph, Label
+from tupa_fast.inputs.reader import Reader
+from tupa_fast.inputs.vectors import VectorReader, collect_tags
 from tupa_fast.neural.checkpoint import BEST, load_checkpoint
 from tupa_fast.neural.classifier import Classifier
 from tupa_fast.neural.encoder import Encoder
@@ -27,9 +29,7 @@ from tupa_fast.training.corpus import Corpus
 from tupa_fast.training.pretrained import load_pretrained
 from tupa_fast.training.recipe import Recipe
 from tupa_fast.training.teacher import Teacher
-from tupa_fast.transitions import UNLABELLED_ACTIONS, TransitionSystem, collect_labels
-from tupa_fast.vectors.reader import Reader
-from tupa_fast.vectors.stored import StoredInput, collect_tags
+from tupa_fast.transitions.system import UNLABELLED_ACTIONS, TransitionSystem, collect_labels
 
 SENTENCES_TO_FIT_ON = 400
 _ALIASES = {"bundled": BUNDLED["default"], "bundled-accurate": BUNDLED["accurate"]}
@@ -78,11 +78,11 @@ def first_network(recipe: Recipe, corpus: Corpus, data: Path, teachers: Sequence
     return Network(reader, encoder, classifiers)
 
 
-def _stored(recipe: Recipe, corpus: Corpus, sample: Sequence[Graph]) -> tuple[StoredInput, Standardiser]:
+def _stored(recipe: Recipe, corpus: Corpus, sample: Sequence[Graph]) -> tuple[VectorReader, Standardiser]:
     assert recipe.vectors and corpus.stores
     sentences = [graph.sentence for graph in corpus.training]
     heads, tags = recipe.vectors.heads, collect_tags(sentences if recipe.vectors.tags else ())
-    reader = StoredInput(corpus.stores.embedder, heads, tags, corpus.stores.syntax if heads or tags else ())
+    reader = VectorReader(corpus.stores.embedder, heads, tags, corpus.stores.syntax if heads or tags else ())
     standardiser = Standardiser(reader.width)
     standardiser.fit(reader.read([graph.sentence for graph in sample], corpus.stores))
     return reader, standardiser

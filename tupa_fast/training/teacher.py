@@ -17,15 +17,15 @@ import torch
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from tupa_fast.batching import fill
-from tupa_fast.errors import TupaError
-from tupa_fast.files import replacing
+from tupa_fast.base.batching import fill
+from tupa_fast.base.errors import TupaError
+from tupa_fast.base.files import replacing
 from tupa_fast.graph import Graph, Sentence
 from tupa_fast.runtime.archive import Archive
 from tupa_fast.runtime.cpu import CpuClassifier, CpuEncoder
 from tupa_fast.training.corpus import digest_graphs, digest_sentences
 from tupa_fast.training.examples import SOFT_TARGET, Annotation, Example
-from tupa_fast.transitions import TransitionSystem, greedy
+from tupa_fast.transitions.system import TransitionSystem, greedy
 
 _TOKENS_PER_FILE = 40_000
 _BATCH = 1500

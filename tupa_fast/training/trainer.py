@@ -13,12 +13,12 @@ from typing import Any
 import torch
 from tqdm import tqdm
 
-from tupa_fast.batching import by_tokens
-from tupa_fast.embedding.devices import mixed_precision
-from tupa_fast.errors import TupaError
+from tupa_fast.base.batching import by_tokens
+from tupa_fast.base.errors import TupaError
 from tupa_fast.neural import checkpoint
 from tupa_fast.neural.checkpoint import BEST, FINISHED, LATEST, load_checkpoint, save_checkpoint
 from tupa_fast.neural.network import Network
+from tupa_fast.neural.torch_setup import mixed_precision
 from tupa_fast.training.corpus import Corpus
 from tupa_fast.training.dev_scores import BATCH_SIZE, MEASURES
 from tupa_fast.training.examples import Example, epochs, gold_examples, merge_schemes
@@ -122,8 +122,8 @@ class Trainer:
 
     def _reopen(self, name: str = LATEST) -> tuple[Network, dict[str, Any]]:
         network, saved = load_checkpoint(self.run / name)
-        # Reading the saved recipe again gives it the keys that are newer than the run. Whether the
-        # network predicts implicit units was settled when it began, so `implicit` cannot differ.
+        # Reading the saved recipe again gives it the keys that are newer than the run. A run from before
+        # `implicit` was a key keeps its network, whatever that key now says.
         if (
             Recipe.model_validate({"implicit": self.recipe.implicit} | saved["recipe"]).model_dump()
             != self.recipe.model_dump()

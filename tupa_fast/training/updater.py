@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 import torch
 
-from tupa_fast.embedding.devices import mixed_precision
+from tupa_fast.inputs.store import Stores
 from tupa_fast.neural.network import Network
+from tupa_fast.neural.torch_setup import mixed_precision
 from tupa_fast.training.examples import Example
 from tupa_fast.training.losses import VectorLoss, action_loss
 from tupa_fast.training.pruning import Pruner
 from tupa_fast.training.recipe import Recipe, Stage
 from tupa_fast.training.starting import SENTENCES_TO_FIT_ON
-from tupa_fast.vectors.store import Stores
 
 _OPTIMIZERS: dict[str, dict[str, Any]] = {
     "adamw": {"betas": (0.9, 0.98), "weight_decay": 0.01},

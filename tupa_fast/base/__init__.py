@@ -1,0 +1,1 @@
+"""What every other package uses: errors, limits, safe files, batches and the count of cores."""

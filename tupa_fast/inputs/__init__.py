@@ -1,0 +1,1 @@
+"""What a network reads of its tokens: word pieces, or vectors from a store."""

@@ -1,0 +1,29 @@
+"""Where PyTorch runs, and with how many bits."""
+
+from __future__ import annotations
+
+import torch
+
+from tupa_fast.base.errors import TupaError
+from tupa_fast.base.hardware import available_cores
+
+
+def choose_device(name: str, threads: int | None = None) -> torch.device:
+    """The device named auto, cpu, cuda or cuda:N. It also sets how many threads PyTorch uses."""
+    torch.set_num_threads(threads or min(torch.get_num_threads(), available_cores()))
+    device = torch.device(name if name != "auto" else "cuda" if torch.cuda.is_available() else "cpu")
+    if device.type == "cuda" and not torch.cuda.is_available():
+        raise TupaError(f"--device {name}: PyTorch finds no GPU; install a CUDA build of it, or use --device cpu")
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise TupaError(f"--device {name}: PyTorch finds only {torch.cuda.device_count()} GPUs, numbered from 0")
+    return device
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether the device has instructions for bfloat16. Emulated, it is far slower than float32."""
+    return bool(torch.cuda.is_bf16_supported(False) if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported())
+
+
+def mixed_precision(device: torch.device, wanted: bool = True) -> torch.autocast:
+    """A context in which PyTorch computes in bfloat16, if that is wanted and the device is fast at it."""
+    return torch.autocast(device.type, torch.bfloat16, enabled=wanted and has_bfloat16(device))

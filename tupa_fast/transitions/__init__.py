@@ -1,0 +1,1 @@
+"""The transition system and its features, over the compiled core."""

@@ -1,1 +1,0 @@
-"""From tokens to what a source of token vectors reads."""
