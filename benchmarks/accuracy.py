@@ -1,6 +1,7 @@
 """A model's labeled F1 on gold corpora: overall, by category and by length, or on altered text.
 
 python benchmarks/accuracy.py CORPORA/{en-wiki,en-20k,de-20k,fr-20k}/test
+python benchmarks/accuracy.py CORPORA/{en-ewt,en-20k-v2,de-20k-v2,fr-20k-v2}/test --scheme v2
 python benchmarks/accuracy.py CORPORA/{en-wiki,de-20k,fr-20k}/dev --altered
 """
 
@@ -27,7 +28,7 @@ def with_interval(counts: Sequence[Counts]) -> str:
     """F1, and its 95% interval from resampling the sentences."""
     rows = np.array([dataclasses.astuple(row) for row in counts])
     totals = rows[np.random.default_rng(0).integers(len(rows), size=(RESAMPLES, len(rows)))].sum(1)
-    low, high = np.percentile(200 * totals[:, 0] / totals[:, 1:].sum(1), [2.5, 97.5])
+    low, high = np.percentile(200 * totals[:, 0] / totals[:, 1:].sum(1).clip(1), [2.5, 97.5])
     return f"{percent(counts)} ({low:.1f}–{high:.1f})"
 
 
@@ -53,7 +54,8 @@ def broken_down(parser: Parser, gold: Sequence[Graph]) -> dict[str, str]:
         kind.title(): with_interval([each.labeled.by_name()[kind] for each in scores])
         for kind in ("average", "primary", "remote")
     }
-    for category in "HLPSADGCENRF":
+    cells["Implicit"] = with_interval([each.implicit for each in scores])
+    for category in "HLPSADTGCEQNRF":
         cells[f"Category {category}"] = percent(each.categories[category] for each in scores)
     for title, lengths in LENGTHS.items():
         within = (each for each, graph in zip(scores, gold, strict=True) if len(graph.tokens) in lengths)
@@ -74,9 +76,12 @@ def main() -> None:
     options = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     options.add_argument("folders", nargs="+", type=Path)
     options.add_argument("-m", "--model")
+    options.add_argument("--scheme")
+    options.add_argument("--implicit", action="store_true", default=None)
     options.add_argument("--altered", action="store_true", help="score carelessly written copies of the text")
     arguments = options.parse_args()
-    parser, column = Parser(arguments.model), altered if arguments.altered else broken_down
+    parser = Parser(arguments.model, scheme=arguments.scheme, implicit=arguments.implicit)
+    column = altered if arguments.altered else broken_down
     columns = [column(parser, list(read_graphs(folder))) for folder in arguments.folders]
     print(f"| | {' | '.join(folder.resolve().parent.name for folder in arguments.folders)} |")
     print("|---|" + "--:|" * len(columns))

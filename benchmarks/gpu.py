@@ -40,7 +40,7 @@ def pytorch_rate(sentences: Sequence[Sentence], name: str) -> float:
     def parse(given: Sequence[Sentence]) -> None:
         with mixed_precision(device):
             for batch in by_tokens(given, GPU_BATCH_SIZE):
-                network.parse(batch, network.reader.read(batch, None))
+                network.classifiers[network.default_scheme].parse(batch, network.encode(batch))
 
     parse(sentences[:10])
     return sum(len(sentence.tokens) for sentence in sentences) / seconds(parse, sentences)

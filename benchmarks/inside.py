@@ -17,7 +17,6 @@ from onnx import TensorProto, helper, numpy_helper
 
 from tupa_fast import Parser, evaluate, read_graphs
 from tupa_fast.base.batching import by_tokens
-from tupa_fast.inputs.pieces import PieceReader
 from tupa_fast.parsing.pipeline import BATCHES_READ_AHEAD, CPU_BATCH_SIZE
 from tupa_fast.runtime.archive import Archive
 from tupa_fast.runtime.cpu import CpuEngine
@@ -45,7 +44,6 @@ class Stopwatch:
 def time_stages(lines: Sequence[str], model: Model, batch_size: int = CPU_BATCH_SIZE) -> tuple[Stopwatch, int]:
     """Print a table. Gives the times, and the number of the encoder's positions."""
     timed, engine, positions = Stopwatch(), model.engine, 0
-    assert isinstance(model.reader, PieceReader)
     at_once = BATCHES_READ_AHEAD * batch_size // _TOKENS_PER_LINE
     for start in range(0, len(lines), at_once):
         chunk = [timed("Sentences and tokens", from_line, "", line, None) for line in lines[start : start + at_once]]
@@ -70,8 +68,9 @@ def time_stages(lines: Sequence[str], model: Model, batch_size: int = CPU_BATCH_
 
 def compare_with_matrix_rate(model: Path, positions: int, encoder_seconds: float) -> None:
     """How close the whole encoder comes to bare 8-bit products of its own largest shape."""
-    size = Archive.read(model).manifest["encoder"]
-    width, inner, rows, repeats = size["width"], size["inner_width"], 512, 300
+    size = Archive.read(model).manifest.encoder
+    assert size
+    width, inner, rows, repeats = size.width, max(size.neurons), 512, 300
     graph = helper.make_graph(
         [helper.make_node("MatMulInteger", ["rows", "weights"], ["product"])],
         "product",
@@ -82,7 +81,7 @@ def compare_with_matrix_rate(model: Path, positions: int, encoder_seconds: float
     product = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 20)], ir_version=9)
     multiply = functools.partial(Session(product.SerializeToString(), Device()), rows=np.ones((rows, width), np.uint8))
     bare = rows * width * inner / statistics.median(seconds(multiply) for _ in range(repeats))
-    ours = positions * size["layers"] * width * (4 * width + 2 * inner) / encoder_seconds
+    ours = positions * size.multiply_adds / encoder_seconds
     print(f"\nThe encoder runs at {ours / 1e9:.0f} GMAC/s, {ours / bare:.0%} of bare int8 products' {bare / 1e9:.0f}.")
 
 

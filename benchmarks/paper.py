@@ -14,7 +14,6 @@ import functools
 import itertools
 import json
 import multiprocessing
-import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -22,14 +21,12 @@ from typing import Any, NamedTuple
 
 from matplotlib.figure import Figure
 
-from tupa_fast import Parser, evaluate, read_graphs
+from tupa_fast import Parser, embed_files, evaluate, export_model, read_graphs, train_model
 from tupa_fast.base.files import replacing
 from tupa_fast.base.hardware import available_cores
-from tupa_fast.exporting.export import export
 from tupa_fast.formats.sources import Source
-from tupa_fast.neural.torch_setup import choose_device
+from tupa_fast.neural.checkpoint import BEST, load_checkpoint
 from tupa_fast.training.recipe import Recipe, read_recipe
-from tupa_fast.training.trainer import Trainer
 
 RECIPES = Path(__file__).parents[1] / "export" / "recipes"
 CORPORA = {"en": ("en-wiki", "en-20k"), "de": ("de-20k",), "fr": ("fr-20k",)}
@@ -69,12 +66,6 @@ TABLE_4 = {
 }
 
 
-def tupa_fast(*arguments: object) -> None:
-    status = subprocess.call([sys.executable, "-m", "tupa_fast", *map(str, arguments)])
-    if status:
-        sys.exit(status)
-
-
 def prepare(arguments: argparse.Namespace) -> None:
     """Link the corpora into the work folder, and make the silver data and the vectors."""
     work = arguments.work
@@ -85,12 +76,12 @@ def prepare(arguments: argparse.Namespace) -> None:
             (work / name).symlink_to((arguments.corpora / name).resolve(strict=True))
     embedders = dict(zip(CORPORA, itertools.cycle(arguments.embedder)))
     pipelines = dict(zip(CORPORA, arguments.syntax, strict=True))
-    common = ("--threads", arguments.threads * arguments.jobs, "--resume")
+    threads = arguments.threads * arguments.jobs
 
     def embed(name: str, embedder: str, language: str, *inputs: Path) -> None:
         store = work / "vectors" / f"{name}.h5"
         if not store.exists():
-            tupa_fast("embed", *inputs, "--embedder", embedder, "--syntax", pipelines[language], "-o", store, *common)
+            embed_files(inputs, store, embedder=embedder, syntax=pipelines[language], threads=threads, resume=True)
 
     for language, names in CORPORA.items():
         silver = work / "silver" / f"paper-{language}.mrp"
@@ -98,7 +89,7 @@ def prepare(arguments: argparse.Namespace) -> None:
             lines = Source(min(arguments.text.glob(f"{language}.txt*")), "lines").lines()
             text = silver.with_suffix(".txt")
             text.write_text("".join(line.text for line in itertools.islice(lines, arguments.silver)), "utf-8")
-            tupa_fast("parse", text, "--from", "lines", "--lang", language, "-o", silver, *common)
+            Parser(lang=language, threads=threads).parse_files(text, silver, input_format="lines", resume=True)
         embed(
             language,
             embedders[language],
@@ -135,16 +126,17 @@ def run_variant(arguments: argparse.Namespace, variant: Variant) -> dict[str, An
     run = work / "runs" / str(variant)
     results, model = run / "results.json", run / "ensemble.tupa"
     if not results.exists():
-        trainer = Trainer(recipe, work, run, choose_device("auto", arguments.threads), resume=True)
-        for epoch in trainer.train():
-            print(variant, epoch, file=sys.stderr)
-        export(run, model)
+        report = functools.partial(print, variant, file=sys.stderr)
+        train_model(recipe, run, data=work, threads=arguments.threads, resume=True, on_epoch=report)
+        export_model(run, model, force=True)
         assert recipe.vectors
         parser = Parser(model, vectors=[work / name for name in recipe.vectors.stores], threads=arguments.threads)
         wanted = [
             name for name, (reported, _) in TABLE_1.items() if reported in (variant, variant._replace(silver=False))
         ]
-        found: dict[str, Any] = {"parameters": sum(weight.numel() for weight in trainer.network.parameters())}
+        found: dict[str, Any] = {
+            "parameters": sum(weight.numel() for weight in load_checkpoint(run / BEST)[0].parameters())
+        }
         for name in (*recipe.dev, *wanted):
             gold = list(read_graphs(work / name))
             scores = evaluate(parser.parse_many(graph.sentence for graph in gold), gold).labeled

@@ -39,8 +39,6 @@ from tupa_fast.base.batching import fill
 from tupa_fast.runtime.model import BUNDLED, BUNDLED_MODEL, Model
 from tupa_fast.text.language import LANGUAGES
 
-LINES = 12_000
-FEWEST_LINES = 400
 LINES_PER_PASSAGE = 15  # about as in the UCCA corpora
 UCCA_FILES, TUPA_TRAINING_FILES = 300, 50
 TUPA_PUBLISHED_F1 = 73.5  # on en-wiki test
@@ -60,8 +58,10 @@ for path in pathlib.Path(sys.argv[3]).iterdir():
 """
 # Each is our rate, the rate that it is held against, and the least ratio.
 TARGETS = [
-    ("en", "TUPA", 100),
+    ("en", "TUPA", 220),
+    ("accurate", "TUPA", 55),
     ("en", "spaCy", 0.5),
+    ("v2", "en", 0.8),
     ("de", "en", 0.8),
     ("fr", "en", 0.8),
     ("XML", "en", 0.8),
@@ -109,6 +109,11 @@ def time_files(
 def time_parsing(texts: dict[str, list[str]], arguments: argparse.Namespace, scratch: Path) -> dict[str, float]:
     ours, english = parse_lines(arguments.model, scratch / "out.mrp"), texts["en"]
     rates = {name: time_lines(f"Lines to MRP, {name}", ours, lines, scratch) for name, lines in texts.items()}
+    rates["v2"] = time_lines(
+        "Lines to MRP, en, `--scheme v2`", lambda path: (*ours(path), "--scheme", "v2"), english, scratch
+    )
+    accurate = parse_lines(BUNDLED["accurate"], scratch / "out.mrp")
+    rates["accurate"] = time_lines("Lines to MRP, en, `-m accurate`", accurate, english[: len(english) // 4], scratch)
     if len(CORES) > 1:
         rates["two cores"] = time_lines("Lines to MRP, en, two cores", ours, english, scratch, CORES[:2])
         # Two processes that share nothing show how well the machine's cores scale.
@@ -117,11 +122,9 @@ def time_parsing(texts: dict[str, list[str]], arguments: argparse.Namespace, scr
         with ThreadPoolExecutor() as pool:
             both = pool.map(lambda command, core: run(*command(scratch / "all.txt"), cores=[core]), commands, CORES)
             print_row("The same, as two processes", 2 * count_tokens(english), start_up, max(both))
-    (scratch / "en.txt").write_text("\n".join(english), "utf-8")
-    run(*COMMAND, "parse", scratch / "en.txt", "--from", "lines", "-o", scratch / "xml", cores=CORES)
-    passages = (" ".join(lines) for lines in fill(english, lambda _: 1, LINES_PER_PASSAGE))
-    (scratch / "en.txt").write_text("\n".join(passages), "utf-8")
-    run(*COMMAND, "parse", scratch / "en.txt", "--from", "lines", "-o", scratch / "passages", cores=CORES)
+    for folder, count in (("xml", 1), ("passages", LINES_PER_PASSAGE)):
+        (scratch / "en.txt").write_text("\n".join(map(" ".join, fill(english, lambda _: 1, count))), "utf-8")
+        Parser(device="cpu").parse_files(scratch / "en.txt", scratch / folder, input_format="lines")
     rates["XML"] = time_files(
         "XML files to XML files, en",
         lambda given, output: (*COMMAND, "parse", given, "--device", "cpu", "-m", arguments.model, "-o", output),
@@ -206,10 +209,10 @@ def time_learning(arguments: argparse.Namespace, scratch: Path) -> dict[str, flo
 
 def plot_models(rates: dict[str, float], lines: Sequence[str], arguments: argparse.Namespace, scratch: Path) -> None:
     gold = list(read_graphs(arguments.gold))
-    speeds = {arguments.model: rates["en"]}
-    for model in (BUNDLED["accurate"], *arguments.compare):
+    speeds = {arguments.model: rates["en"], BUNDLED["accurate"]: rates["accurate"]}
+    for model in arguments.compare:
         # Larger files are slower models, which get less text.
-        count = max(FEWEST_LINES, len(lines) * arguments.model.stat().st_size ** 2 // model.stat().st_size ** 2)
+        count = max(len(lines) // 15, len(lines) * arguments.model.stat().st_size // model.stat().st_size // 2)
         command = parse_lines(model, scratch / "out.mrp")
         speeds[model] = time_lines(f"Lines to MRP, en, {model.stem}", command, lines[:count], scratch)
     points = {
@@ -254,8 +257,9 @@ def main() -> int:
     )
     parser.add_argument("--spacy", metavar="PIPELINE", help="en_core_web_sm, by name or folder")
     parser.add_argument("--ucca", metavar="FOLDER", help="where `pip install --no-deps --target` put ucca 1.1.5")
+    parser.add_argument("--lines", type=int, default=12_000, help="of each text (default: 12,000)")
     arguments = parser.parse_args()
-    texts = {name: read_lines(arguments.text, name, LINES) for name in LANGUAGES}
+    texts = {name: read_lines(arguments.text, name, arguments.lines) for name in LANGUAGES}
 
     print(HEADING)
     with tempfile.TemporaryDirectory() as folder:
@@ -267,7 +271,7 @@ def main() -> int:
     met = meets_targets(rates)
 
     os.sched_setaffinity(0, CORES[:1])
-    stages, positions = time_stages(texts["en"][: LINES // 2], Model(arguments.model))
+    stages, positions = time_stages(texts["en"][: arguments.lines // 2], Model(arguments.model))
     compare_with_matrix_rate(arguments.model, positions, stages.seconds["Encoder"])
     print("\n| Python API | |\n|---|--:|")
     for title, result in time_api(texts["en"], arguments.gold, arguments.model):

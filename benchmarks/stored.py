@@ -15,9 +15,9 @@ import sys
 from pathlib import Path
 
 import torch
-from measure import COMMAND, HEADING, read_lines, run, time_lines, time_training, time_tupa
+from measure import COMMAND, HEADING, read_lines, time_lines, time_training, time_tupa
 
-from tupa_fast import read_graphs
+from tupa_fast import Parser, export_model, read_graphs
 from tupa_fast.embedders.manylangs import RELEASED
 from tupa_fast.runtime.model import Model
 
@@ -91,7 +91,7 @@ def main() -> int:
     work, lines = arguments.work.absolute(), read_lines(arguments.text, "en", LINES)
     work.mkdir(parents=True, exist_ok=True)
     (work / "silver.txt").write_text("\n".join(lines), "utf-8")
-    run(*COMMAND, "parse", work / "silver.txt", "--from", "lines", "-o", work / "silver.mrp", "--force")
+    Parser().parse_files(work / "silver.txt", work / "silver.mrp", input_format="lines", force=True)
     silver = list(read_graphs(work / "silver.mrp"))
     (work / "dev.mrp").write_text("".join(graph.to_mrp() + "\n" for graph in silver[:20]))
     write_random_elmo(work / "elmo", {token for graph in silver for token in graph.tokens})
@@ -110,8 +110,8 @@ def main() -> int:
         )
         time_lines(f"`embed`, {title} and spaCy", lambda path: (*COMMAND, "embed", path, *options), given, work)
 
-    def time_model(title: str, name: str, *export: str) -> float:
-        run(*COMMAND, "export", work / "run", "-o", work / name, "--force", *export)
+    def time_model(title: str, name: str, single: bool) -> float:
+        export_model(work / "run", work / name, single=single, force=True)
         options = (
             "--from",
             "lines",
@@ -134,8 +134,8 @@ def main() -> int:
         time_embedder(arguments.encoder, arguments.encoder, lines)
     time_embedder("ELMo", work / "elmo", lines)
     time_training("`train`", short_recipe(work), work)
-    rate = time_model("one model", "single.tupa", "--single")
-    time_model("the ensemble", "ensemble.tupa")
+    rate = time_model("one model", "single.tupa", single=True)
+    time_model("the ensemble", "ensemble.tupa", single=False)
     if not arguments.tupa:
         print("\nTUPA: not run")
         return 0

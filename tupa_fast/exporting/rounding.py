@@ -17,11 +17,14 @@ _BLOCK = 128
 
 
 class Rounded(NamedTuple):
+    """A matrix as integers, and the size of their steps."""
+
     integers: Tensor
     steps: Tensor
     """One for each row."""
 
     def values(self) -> Tensor:
+        """The matrix that the integers stand for."""
         return self.integers * self.steps[:, None]
 
 

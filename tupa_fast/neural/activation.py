@@ -17,6 +17,7 @@ class Nonlinearity(nn.Module):
         self.sharpness = 1.0
 
     def forward(self, values: Tensor) -> Tensor:
+        """Apply the function to each value."""
         if self.name == "relu":
             return values.relu()
         if self.sharpness == 1:

@@ -29,12 +29,15 @@ class ChildState(NamedTuple):
 
 
 class ChildModule(nn.Module):
+    """Gives each unit a vector, from the tokens below it and their labels."""
+
     def __init__(self, vector_width: int, labels: int, width: int) -> None:
         super().__init__()
         self.tokens = nn.Linear(vector_width, width)
         self.labels = nn.Embedding(labels, width)
 
     def start(self, vectors: Tensor, joins: int) -> ChildState:
+        """The state before any edge, from the tokens' vectors, with room for so many joins."""
         spans = functional.pad(self.tokens(vectors).float(), (0, 0, 1, joins), value=NOTHING)
         return ChildState(spans, torch.full_like(spans, NOTHING))
 

@@ -40,6 +40,7 @@ class Standardiser(nn.Module):
         """It has nothing that learns."""
 
     def forward(self, vectors: NDArray[np.floating]) -> Tensor:
+        """[tokens, width] -> [tokens, width]"""
         return (torch.as_tensor(vectors, device=self.mean.device) - self.mean) * self.gain
 
 

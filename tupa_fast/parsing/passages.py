@@ -15,6 +15,7 @@ _LONGEST_WHOLE_QUOTATION = 100
 
 
 def split_passage(passage: Sentence) -> list[Sentence]:
+    """The parts of a passage that are parsed one by one: its sentences, but for those inside a short quotation."""
     if not passage.breaks:
         return [passage]
     quoted = {

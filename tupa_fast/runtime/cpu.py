@@ -26,6 +26,7 @@ class CpuEncoder:
         self._session = Session(archive.encoder, Device())
 
     def __call__(self, windows: Windows) -> NDArray[np.float32]:
+        """The positions' pieces and shapes -> [tokens, width]"""
         states = np.empty((len(windows.shapes), self._width), np.float32)
         for rows in equal_windows(windows, _ENCODER_ROWS):
             (states[rows],) = self._session(pieces=windows.pieces[rows], shapes=windows.shapes[rows])

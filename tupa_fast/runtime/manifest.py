@@ -40,6 +40,11 @@ class EncoderSize:
     norm_epsilon: float
     activation: Activation = "gelu"
 
+    @property
+    def multiply_adds(self) -> int:
+        """The cost of its layers' weights for one position."""
+        return self.width * (4 * self.head_width * sum(self.heads) + 2 * sum(self.neurons))
+
 
 @dataclass(frozen=True)
 class ClassifierSize:

@@ -72,6 +72,7 @@ class Steps:
             self._binding.bind_ortvalue_output(output, resident[name])  # over its input, so that nothing is copied
 
     def __call__(self, states: Observation) -> Any:
+        """Run one step, and give the graph's first output."""
         binding = self._binding
         for name in self._observed:
             value = getattr(states, name)

@@ -15,18 +15,22 @@ _FOREIGN_LETTERS = ("бвгдеклмнор", "αβγδεκλμνορ", "ابت�
 
 
 def lower_case(graph: Graph, _: random.Random) -> Graph:
+    """Without any capitals."""
     return with_tokens(graph, [token.lower() for token in graph.tokens])
 
 
 def upper_case(graph: Graph, _: random.Random) -> Graph:
+    """All in capitals."""
     return with_tokens(graph, [token.upper() for token in graph.tokens])
 
 
 def title_case(graph: Graph, _: random.Random) -> Graph:
+    """With a capital on every word."""
     return with_tokens(graph, [token[:1].upper() + token[1:] for token in graph.tokens])
 
 
 def drop_final_stop(graph: Graph, _: random.Random) -> Graph:
+    """Without its last token, if that ends a sentence."""
     kept = [True] * len(graph.tokens)
     kept[-1] = graph.tokens[-1] not in (".", "!", "?")
     return _keep_tokens(graph, kept)
@@ -66,6 +70,7 @@ UNDONE_BY_RECASING: Sequence[Alteration] = (upper_case, title_case, foreign_name
 
 
 def with_tokens(graph: Graph, tokens: Sequence[str]) -> Graph:
+    """The same graph over as many other tokens."""
     return dataclasses.replace(graph, sentence=Sentence(graph.id, tokens, graph.sentence.punctuation))
 
 

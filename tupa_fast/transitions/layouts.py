@@ -9,6 +9,8 @@ NonTerminals = Literal["aggregated", "discrete"]
 
 
 class Layout(NamedTuple):
+    """The names of a classifier's features: token slots, flags and node slots."""
+
     slots: tuple[str, ...]
     flags: tuple[str, ...]
     nodes: tuple[str, ...] = ()
