@@ -1,4 +1,4 @@
-"""Timing whole processes, for the benchmarks in this folder. Linux only, with GNU time and taskset."""
+"""Timing whole processes, for the benchmarks in this folder. Linux only."""
 
 from __future__ import annotations
 
@@ -22,6 +22,18 @@ TUPA_LINES = 150
 # Isolated, or its spaCy would find our plug-in in a clone's egg-info, and fail to load it.
 TUPA = ("-I", "-m", "tupa")
 
+# A child's peak memory starts from its parent's, so this small process stands between.
+LAUNCHER = """
+import os, sys, time
+result, cores, *command = sys.argv[1:]
+os.sched_setaffinity(0, map(int, cores.split(",")))
+started = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(command[0], command, os.environ), 0)
+with open(result, "w") as file:
+    print(time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e6, file=file)
+sys.exit(status != 0)
+"""
+
 
 class Run(NamedTuple):
     seconds: float
@@ -32,14 +44,13 @@ class Run(NamedTuple):
 def run(*command: object, cores: Sequence[int] = CORES[:1]) -> Run:
     """A whole process on these cores, with its own peak memory."""
     environment = os.environ | {"OMP_NUM_THREADS": str(len(cores)), "SPACY_MODEL": "en_core_web_sm"}
-    with tempfile.NamedTemporaryFile("r") as peak:
-        # GNU time stands between, since a child's peak would otherwise start from this process's.
-        pinned = ["time", "-f", "%M", "-o", peak.name, "taskset", "-c", ",".join(map(str, cores))]
-        started = time.perf_counter()
-        done = subprocess.run([*pinned, *map(str, command)], env=environment, capture_output=True, text=True)
+    with tempfile.NamedTemporaryFile("r") as result:
+        launcher = [sys.executable, "-IS", "-c", LAUNCHER, result.name, ",".join(map(str, cores))]
+        done = subprocess.run([*launcher, *map(str, command)], env=environment, capture_output=True, text=True)
         if done.returncode:
             sys.exit(f"{' '.join(map(str, command))} failed:\n{done.stderr}")
-        return Run(time.perf_counter() - started, int(peak.read()) * 1024 / 1e6, done.stderr)
+        elapsed, megabytes = map(float, result.read().split())
+        return Run(elapsed, megabytes, done.stderr)
 
 
 def seconds(function: Callable[..., object], *inputs: object) -> float:

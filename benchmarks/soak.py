@@ -29,7 +29,7 @@ def main() -> None:
         text.write_text(lines[0], "utf-8")
         start_up = min(run(*parse, cores=CORES).seconds for _ in range(3))
         print(HEADING)
-        for count in (*SMALLER_INPUTS, len(lines)):
+        for count in (*(count for count in SMALLER_INPUTS if count < len(lines)), len(lines)):
             chosen = lines[:: len(lines) // count][:count]
             text.write_text("".join(f"{line}\n" for line in chosen), "utf-8")
             print_row(f"{count:,} lines, {len(CORES)} cores", count_tokens(chosen), start_up, run(*parse, cores=CORES))

@@ -62,7 +62,7 @@ def write_random_elmo(folder: Path, words: set[str]) -> None:
     (folder / "config.json").write_text(json.dumps({"config_path": "cnn_50_100_512_4096_sample.json"}))
 
 
-def short_recipe(work: Path) -> str:
+def short_recipe(work: Path, scale: float) -> str:
     """The paper's first stage, on the silver data alone, for five short epochs at a higher rate."""
     recipe = RECIPE.read_text("utf-8").rpartition("[[stage]]")[0]
     silver, store = (json.dumps([str(work / name)]) for name in ("silver.mrp", "store.h5"))
@@ -71,7 +71,9 @@ def short_recipe(work: Path) -> str:
         "train": silver,
         "stores": store,
         "epochs": 5,
-        "epoch_batches": 80,
+        "epoch_batches": round(80 * scale),
+        "width": round(512 * scale),
+        "child_width": round(256 * scale),
         "head_rate": 3e-4,
     }.items():
         recipe = re.sub(rf"(?m)^{key} = .*", f"{key} = {value}".replace("\\", r"\\"), recipe)
@@ -87,6 +89,7 @@ def main() -> int:
     )
     parser.add_argument("--syntax", default="en_core_web_sm", metavar="PIPELINE")
     parser.add_argument("--encoder", metavar="NAME", help="a Hugging Face encoder to time too")
+    parser.add_argument("--scale", type=float, default=1.0, help="times the network's sizes and batches, for a trial")
     arguments = parser.parse_args()
     work, lines = arguments.work.absolute(), read_lines(arguments.text, "en", LINES)
     work.mkdir(parents=True, exist_ok=True)
@@ -133,7 +136,7 @@ def main() -> int:
     if arguments.encoder:
         time_embedder(arguments.encoder, arguments.encoder, lines)
     time_embedder("ELMo", work / "elmo", lines)
-    time_training("`train`", short_recipe(work), work)
+    time_training("`train`", short_recipe(work, arguments.scale), work)
     rate = time_model("one model", "single.tupa", single=True)
     time_model("the ensemble", "ensemble.tupa", single=False)
     if not arguments.tupa:

@@ -19,12 +19,10 @@ def pytest_runtest_makereport():
     return report
 
 
-@pytest.fixture(scope="session")
-def corpora(tmp_path_factory):
-    archives = sorted(SHARED.glob("corpora/*.tar.xz"))
+def unpacked(source, folder):
+    archives = sorted((SHARED / source).glob("*.tar.xz"))
     if not archives:
-        pytest.skip("the gold corpora are not in ../shared/corpora")
-    folder = tmp_path_factory.mktemp("corpora")
+        pytest.skip(f"the gold corpora are not in ../shared/{source}")
     for path in archives:
         with tarfile.open(path) as archive:
             archive.extraction_filter = getattr(tarfile, "data_filter", None)
@@ -32,10 +30,24 @@ def corpora(tmp_path_factory):
     return folder
 
 
+def by_split(corpora):
+    return {f"{split.parent.name}/{split.name}": list(read_graphs(split)) for split in sorted(corpora.glob("??-*/*"))}
+
+
+@pytest.fixture(scope="session")
+def corpora(tmp_path_factory):
+    return unpacked("corpora", tmp_path_factory.mktemp("corpora"))
+
+
 @pytest.fixture(scope="session")
 def gold(corpora):
     """Graphs by corpus and split, such as gold["en-wiki/dev"]."""
-    return {f"{split.parent.name}/{split.name}": list(read_graphs(split)) for split in sorted(corpora.glob("??-*/*"))}
+    return by_split(corpora)
+
+
+@pytest.fixture(scope="session")
+def gold_v2(tmp_path_factory):
+    return by_split(unpacked("corpora/v2", tmp_path_factory.mktemp("corpora-v2")))
 
 
 @pytest.fixture(scope="session")

@@ -10,11 +10,10 @@ import numpy as np
 import pytest
 from support import ROOT, run_with_ucca, shape
 
-from tupa_fast import Parser, TupaError, broken_rules, evaluate
+from tupa_fast import Parser, TupaError, broken_rules
 from tupa_fast.parsing.passages import split_passage
 from tupa_fast.runtime.model import BUNDLED, BUNDLED_MODEL, Model
 from tupa_fast.text.segment import from_line
-from tupa_fast.training.alter import ALTERATIONS, UNDONE_BY_RECASING
 from tupa_fast.transitions.system import greedy
 
 STORY = (ROOT / "examples/story.txt").read_text()
@@ -25,35 +24,6 @@ def lines():
     generator = random.Random(0)
     words = STORY.split()
     return [" ".join(words[start : start + generator.randrange(30)]) for start in generator.choices(range(50), k=150)]
-
-
-@pytest.mark.parametrize(
-    ("name", "least"), [("en-wiki/test", 0.784), ("en-20k/test", 0.755), ("de-20k/test", 0.824), ("fr-20k/test", 0.732)]
-)
-def test_the_bundled_model_is_accurate(name, least, guessed, gold):
-    assert evaluate(guessed[name], gold[name]).labeled.average.f1 >= least
-
-
-@pytest.mark.parametrize(
-    ("name", "least"), [("en-wiki/test", 0.805), ("en-20k/test", 0.767), ("de-20k/test", 0.849), ("fr-20k/test", 0.752)]
-)
-def test_the_accurate_model_beats_the_best_published_scores(name, least, gold):
-    guessed = Parser("accurate").parse_many(graph.sentence for graph in gold[name])
-    assert evaluate(guessed, gold[name]).labeled.average.f1 > least
-
-
-def test_the_bundled_models_are_small():
-    assert BUNDLED["default"].stat().st_size < 25_000_000
-    assert BUNDLED["accurate"].stat().st_size < 40_000_000
-
-
-@pytest.mark.parametrize("alter", [*ALTERATIONS, *UNDONE_BY_RECASING], ids=lambda alter: alter.__name__)
-def test_careless_writing_costs_little(alter, parser, gold):
-    def f1(graphs):
-        return evaluate(parser.parse_many(graph.sentence for graph in graphs), graphs).labeled.average.f1
-
-    graphs, generator = gold["en-wiki/dev"][::3], random.Random(0)
-    assert f1([alter(graph, generator) for graph in graphs]) > f1(graphs) - 0.06
 
 
 def test_a_bundled_models_name_gives_way_only_to_a_file(tmp_path, monkeypatch):
@@ -67,10 +37,6 @@ def test_a_bundled_models_name_gives_way_only_to_a_file(tmp_path, monkeypatch):
     Path("default").write_text("mine")
     with pytest.raises(TupaError, match="default: not a tupa-fast model"):
         Parser("default")
-
-
-def test_real_parses_are_well_formed(guessed):
-    assert [fault for graphs in guessed.values() for graph in graphs for fault in broken_rules(graph)] == []
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from support import V1_SYSTEM, graph_of, random_parses, random_sentence, shape
 
-from tupa_fast import Graph, TupaError, _core, broken_rules
+from tupa_fast import Graph, Scores, TupaError, _core, broken_rules
 from tupa_fast.graph import IMPLICIT, PRIMARY, REMOTE, TERMINAL
 from tupa_fast.text.segment import from_tokens
 from tupa_fast.transitions.system import RESERVED_LABELS, TransitionSystem, collect_labels, greedy
@@ -14,12 +14,12 @@ LABELLED_MOVES = ("Node", "Left", "Right", "LeftRemote", "RightRemote", "NodeRed
 ACTIONS = ["Shift", "Reduce", "Swap", "Finish"]
 ACTIONS += [f"{move}-{label[0]}" for move in LABELLED_MOVES for label in V1_SYSTEM.labels]
 
-# Four have a word under a punctuation unit, and one joins two units by two edges.
-UNREACHABLE = {"107006", "114000", "142013", "143001", "848007"}
+# These have a word under a punctuation unit, join two units twice, or have a unit of words with another child.
+UNREACHABLE = {"107006", "114000", "142013", "143001", "565003", "665009", "848007", "923000", "941002"}
 
 
-def is_reachable(graph):
-    trace = V1_SYSTEM.trace([graph])
+def is_reachable(graph, system=V1_SYSTEM):
+    trace = system.trace([graph])
     return trace.states.valid[np.arange(len(trace.actions)), trace.actions].all()
 
 
@@ -31,7 +31,16 @@ def test_the_oracle_rebuilds_every_gold_graph(gold):
         assert shape(rebuilt) == shape(graph), graph.id
 
 
-def test_the_masks_let_all_but_five_gold_graphs_through(gold):
+def test_the_oracle_scores_100_on_v2_gold(gold_v2):
+    graphs = [graph for split in gold_v2.values() for graph in split]
+    system, scores = TransitionSystem(collect_labels(graphs), ["s0.first"], ["link"], implicit=True), Scores()
+    for pair in zip(system.rebuild(graphs), graphs, strict=True):
+        scores.add(*pair)
+    assert scores.labeled.average.f1 == scores.implicit.f1 == 1
+    assert sum(not is_reachable(graph, system) for graph in graphs) == 9
+
+
+def test_the_masks_let_all_but_nine_gold_graphs_through(gold):
     assert sorted(graph.id for split in gold.values() for graph in split if not is_reachable(graph)) == sorted(
         UNREACHABLE
     )
@@ -96,7 +105,7 @@ def test_the_papers_features_describe_the_state():
         "node_ratio",
         "action_counts",
     ]
-    system = TransitionSystem(V1_SYSTEM.labels, slots, flags)
+    system = TransitionSystem(V1_SYSTEM.labels, slots, flags, implicit=True)
     trace = system.trace([graph_of("[H [A Kim] [P came]] [H [A* Kim] [P ate] [A pie]]")])
     step = [ACTIONS[action] for action in trace.actions].index("LeftRemote-A") + 1  # with the second scene over Kim
     assert (trace.states.slots[step] // 4 - 1).tolist() == [-1, 2, 3, 0]

@@ -1,8 +1,10 @@
 """A tiny corpus, and a tiny encoder with random weights, so that no test downloads anything."""
 
 import pytest
+import spacy
 import torch
 import transformers
+from spacy.training import Example
 from support import graph_of, write_folder
 from tokenizers import Tokenizer, models, pre_tokenizers
 
@@ -66,6 +68,20 @@ def tiny(tmp_path_factory, tiny_graphs):
     sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
     config = transformers.XLMRobertaConfig(vocab_size=len(pieces), initializer_range=0.1, **sizes)
     transformers.XLMRobertaModel(config).save_pretrained(folder / "encoder")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_pipeline(tmp_path_factory):
+    """The folder of a spaCy pipeline whose parser knows one sentence."""
+    nlp = spacy.blank("en")
+    nlp.add_pipe("parser", config={"min_action_freq": 1})
+    example = Example.from_dict(nlp.make_doc("Kim came home"), {"heads": [1, 1, 1], "deps": ["nsubj", "ROOT", "obj"]})
+    optimizer = nlp.initialize(lambda: [example])
+    for _ in range(30):
+        nlp.update([example], sgd=optimizer)
+    folder = tmp_path_factory.mktemp("pipeline")
+    nlp.to_disk(folder)
     return folder
 
 

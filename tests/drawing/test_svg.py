@@ -16,7 +16,8 @@ def test_tokens_stand_in_order_inside_the_picture():
     for graph in (graph for seed in range(10) for graph in random_parses(seed, [0, 1, 7, 30])):
         picture = graph.to_svg()
         root, shown = ElementTree.fromstring(picture), words(picture)
-        assert [word.text for word in shown] == list(graph.tokens)
+        assert [word.text for word in shown if word.text != "∅"] == list(graph.tokens)
+        assert len(shown) == len(graph.tokens) + sum(unit.is_implicit for unit in graph.units)
         places = [0, *(int(word.get("x")) for word in shown), int(root.get("width"))]
         assert places == sorted(set(places))
         assert all(int(word.get("y")) < int(root.get("height")) for word in shown)

@@ -11,7 +11,6 @@ import pytest
 import spacy
 import torch
 import transformers
-from spacy.training import Example
 from support import COMMAND
 
 from tupa_fast import TupaError, embed_files
@@ -61,20 +60,13 @@ def test_conllu_gives_heads_and_tags_for_surface_tokens():
     assert read_sentence(list(numbered_lines(text.replace("\t0\t", "\t_\t"))), "").syntax is None
 
 
-def test_a_spacy_pipeline_parses_our_tokens(cli, tiny):
-    nlp = spacy.blank("en")
-    nlp.to_disk("blank")
-    nlp.add_pipe("parser", config={"min_action_freq": 1})
-    example = Example.from_dict(nlp.make_doc("Kim came home"), {"heads": [1, 1, 1], "deps": ["nsubj", "ROOT", "obj"]})
-    optimizer = nlp.initialize(lambda: [example])
-    for _ in range(30):
-        nlp.update([example], sgd=optimizer)
-    nlp.to_disk("pipeline")
+def test_a_spacy_pipeline_parses_our_tokens(cli, tiny, tiny_pipeline):
+    spacy.blank("en").to_disk("blank")
     Path("in.txt").write_text("Kim came home\n\n")
     command = ["embed", "in.txt", "--from", "lines", "--embedder", tiny / "encoder", "-o", "out.h5", "--syntax"]
     assert "no dependency parser" in cli(*command, "blank").refusal()
     assert "cannot load the spaCy pipeline" in cli(*command, "missing").refusal()
-    assert cli(*command, "pipeline").status == 0
+    assert cli(*command, tiny_pipeline).status == 0
     syntax = Stores([Path("out.h5")]).locate(from_tokens("", ["Kim", "came", "home"])).syntax
     assert (syntax.heads, [tags[1] for tags in syntax.tags]) == ([1, 0, -1], ["nsubj", "ROOT", "obj"])
 

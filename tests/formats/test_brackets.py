@@ -23,7 +23,7 @@ def test_every_token_appears_once_between_balanced_brackets():
     for graph in (graph for seed in range(20) for graph in random_parses(seed, [1, 5, 20])):
         view = re.sub(r"\[\S+\* [^\]]+\]", "", graph.to_brackets())
         assert view.count("[") == view.count("]")
-        assert re.sub(r"\[\S+|\]", "", view).split() == list(graph.tokens)
+        assert re.sub(r"\[\S+|\]", "", view).replace("∅", "").split() == list(graph.tokens)
 
 
 def test_tokens_stay_text(parser):

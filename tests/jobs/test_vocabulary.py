@@ -1,13 +1,13 @@
 """A whole input that the model cannot read is refused, and the odd foreign sentence is not."""
 
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 from support import graph_of, write_folder
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from tupa_fast import TupaError, read_graphs
+from tupa_fast.inputs.pieces import PieceReader, PieceSettings
 from tupa_fast.jobs.vocabulary import VocabularyCheck
 from tupa_fast.text.segment import from_line
 
@@ -55,8 +55,7 @@ def test_parse_text_refuses_a_foreign_text(parser):
 def test_the_models_own_vocabulary_decides():
     tokenizer = Tokenizer(models.Unigram([(piece, -1.0) for piece in ["<unk>", "▁", *set(RUSSIAN)]], 0))
     tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
-    reader = SimpleNamespace(tokenizer=tokenizer, spelling=SimpleNamespace(unknown_piece=0))
-    check = VocabularyCheck(SimpleNamespace(reader=reader))
+    check = VocabularyCheck(PieceReader(tokenizer, PieceSettings(False, 8, 0, 0, unknown_piece=0)))
     check.check_text([from_line("", RUSSIAN, None)] * 3)
     with pytest.raises(TupaError, match="knows only 0%"):
         check.check_text([from_line("", ENGLISH, None)] * 3)

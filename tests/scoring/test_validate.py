@@ -1,27 +1,12 @@
-import tarfile
-
 import pytest
-from support import SHARED, graph_of
+from support import graph_of
 
 from tupa_fast import Graph, broken_rules
-from tupa_fast.formats.xml import parse_xml, read_graph
 from tupa_fast.graph import PRIMARY, REMOTE
 
 
-def test_gold_breaks_no_rule(gold):
-    assert [fault for split in gold.values() for graph in split for fault in broken_rules(graph)] == []
-
-
-def test_v2_gold_breaks_no_rule():
-    archives = sorted(SHARED.glob("corpora/v2/*.tar.xz"))
-    if not archives:
-        pytest.skip("the v2 corpora are not in ../shared/corpora/v2")
-    for path in archives:
-        with tarfile.open(path) as archive:
-            documents = (
-                archive.extractfile(member).read().decode() for member in archive if member.name.endswith(".xml")
-            )
-            assert {tuple(broken_rules(read_graph(parse_xml(document)))) for document in documents} == {()}
+def test_gold_breaks_no_rule(gold, gold_v2):
+    assert [fault for split in (gold | gold_v2).values() for graph in split for fault in broken_rules(graph)] == []
 
 
 @pytest.mark.parametrize(

@@ -173,7 +173,7 @@ def test_training_cuts_passages_into_sentences(tmp_path):
     recipe = Recipe(start="default", dev=["gold"], stage=[Stage(train=["gold"], epochs=1)])
     write_folder(tmp_path / "gold", [graph_of("[H [A Kim] [P came]] . " * 3000 + "[H [A* Kim] [P left]] .", "7")])
     graphs = Corpus(recipe, tmp_path).training
-    assert (len(graphs), graphs[-1].id, str(graphs[-1])) == (3001, "73000", "[H [A ∅] [P left]] .")
+    assert (len(graphs), graphs[-1].id, str(graphs[-1])) == (3001, "73000", "[H [P left] [A ∅]] .")
     (tmp_path / "gold/7.xml").write_text(graph_of("[H [A Kim] [P came]] " * 3000, "7").to_xml())
     with pytest.raises(TupaError, match="graph 7 has a sentence of over 5,000 tokens"):
         Corpus(recipe, tmp_path)

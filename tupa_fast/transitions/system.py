@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tupa_fast import _core
+from tupa_fast._core import Batch, OracleError, System, best_actions
 from tupa_fast.base.errors import TupaError
 from tupa_fast.graph import LINKAGE, TERMINAL, Graph, Label, Sentence
 
@@ -56,7 +56,7 @@ Policy = Callable[[Observation], NDArray[np.int64]]
 
 def greedy(score: Scorer) -> Policy:
     """The policy that takes the valid action with the highest score."""
-    return lambda states: _core.best_actions(score(states), states.valid)
+    return lambda states: best_actions(score(states), states.valid)
 
 
 def collect_labels(graphs: Iterable[Graph], min_count: int = 1) -> tuple[Label, ...]:
@@ -104,7 +104,7 @@ class TransitionSystem:
             raise TupaError(f"{len(categories)} edge categories; the limit is {MAX_CATEGORIES}")
         ranks = {category: rank for rank, category in enumerate(HEAD_PRIORITY)}
         try:
-            self.core = _core.System(
+            self.core = System(
                 [sum(1 << categories.index(c) for c in set(label)) for label in labels],
                 [min((ranks.get(c, len(ranks)) for c in label), default=0) for label in labels],
                 1 << categories.index("A") if "A" in categories else 0,
@@ -144,9 +144,9 @@ class TransitionSystem:
         self._follow_oracle(batch, graphs)
         return self._graphs(batch.graphs(self.implicit, repair=False), sentences)
 
-    def _start(self, sentences: Sequence[Sentence]) -> _core.Batch:
+    def _start(self, sentences: Sequence[Sentence]) -> Batch:
         lengths = np.array([len(sentence.tokens) for sentence in sentences], np.int32)
-        return _core.Batch(self.core, lengths, b"".join(sentence.punctuation for sentence in sentences))
+        return Batch(self.core, lengths, b"".join(sentence.punctuation for sentence in sentences))
 
     def _graphs(self, arrays: Sequence[tuple[NDArray[np.int32], bytes]], sentences: Sequence[Sentence]) -> list[Graph]:
         return [
@@ -154,14 +154,14 @@ class TransitionSystem:
             for sentence, (edges, unit_kinds) in zip(sentences, arrays, strict=True)
         ]
 
-    def _follow_oracle(self, batch: _core.Batch, graphs: Sequence[Graph]) -> Trace:
+    def _follow_oracle(self, batch: Batch, graphs: Sequence[Graph]) -> Trace:
         edges = [self._own_edges(graph) for graph in graphs]
         edge_counts = np.array([len(rows) for rows in edges], np.int32)
         unit_counts = np.array([len(graph.unit_kinds) for graph in graphs], np.int32)
         unit_kinds = b"".join(graph.unit_kinds for graph in graphs)
         try:
             states, actions = batch.follow_oracle(np.concatenate(edges), edge_counts, unit_counts, unit_kinds)
-        except _core.OracleError as error:
+        except OracleError as error:
             name = graphs[error.args[0]].id
             raise TupaError(f"graph {name} is not a tree over its tokens; `validate` says why") from None
         return Trace(Observation(*states), actions)

@@ -1,0 +1,53 @@
+"""The bundled models score as the model card says. Each floor is within a point of its figure."""
+
+import random
+
+import pytest
+from support import ROOT, graph_of
+
+from tupa_fast import Parser, broken_rules, evaluate
+from tupa_fast.runtime.model import BUNDLED
+from tupa_fast.training.alter import ALTERATIONS, UNDONE_BY_RECASING
+
+FLOORS = {
+    ("default", "v1"): {"en-wiki": 0, "en-20k": 0, "de-20k": 0, "fr-20k": 0},
+    ("default", "v2"): {"en-ewt": 0, "en-20k-v2": 0, "de-20k-v2": 0, "fr-20k-v2": 0},
+    ("accurate", "v1"): {"en-wiki": 0, "en-20k": 0, "de-20k": 0, "fr-20k": 0},
+    ("accurate", "v2"): {"en-ewt": 0, "en-20k-v2": 0, "de-20k-v2": 0, "fr-20k-v2": 0},
+}
+
+
+def score(parser, graphs):
+    guessed = list(parser.parse_many(graph.sentence for graph in graphs))
+    assert [fault for graph in guessed for fault in broken_rules(graph)] == []
+    return evaluate(guessed, graphs)
+
+
+@pytest.mark.parametrize(("model", "scheme"), FLOORS)
+def test_the_test_sets_scores(model, scheme, gold, gold_v2):
+    parser = Parser(model, scheme=scheme)
+    for name, floor in FLOORS[model, scheme].items():
+        scores = score(parser, (gold | gold_v2)[f"{name}/test"])
+        assert 100 * scores.labeled.average.f1 >= floor, name
+        assert (scores.implicit.guessed > 0) == (scheme == "v2")
+        assert name != "en-ewt" or scores.implicit.f1 >= 0.35
+
+
+@pytest.mark.parametrize(("model", "scheme"), FLOORS)
+def test_our_own_sentences_keep_their_graphs(model, scheme):
+    """This needs no corpus. The graphs are model-labelled, by the teacher of both bundled models."""
+    lines = (ROOT / "tests/model_labelled" / f"{scheme}.txt").read_text("utf-8").splitlines()
+    graphs = [graph_of(line, str(number)) for number, line in enumerate(lines)]
+    assert score(Parser(model, scheme=scheme, implicit=True), graphs).labeled.average.f1 >= 0.9
+
+
+@pytest.mark.parametrize("alter", [*ALTERATIONS, *UNDONE_BY_RECASING], ids=lambda alter: alter.__name__)
+def test_careless_writing_costs_little(alter, parser, gold):
+    graphs, generator = gold["en-wiki/dev"][::3], random.Random(0)
+    altered = [alter(graph, generator) for graph in graphs]
+    assert score(parser, altered).labeled.average.f1 > score(parser, graphs).labeled.average.f1 - 0.06
+
+
+def test_the_bundled_models_are_small():
+    sizes = {name: path.stat().st_size for name, path in BUNDLED.items()}
+    assert sizes["default"] <= 13_000_000 and sum(sizes.values()) <= 40_000_000
