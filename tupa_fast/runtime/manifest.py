@@ -124,7 +124,9 @@ class Manifest:
 
 
 def _classifier(saved: Mapping[str, Any]) -> ClassifierSpec:
-    return ClassifierSpec(**_with_tuples(saved) | {"size": saved["size"] and ClassifierSize(**saved["size"])})
+    fields = _with_tuples(saved)
+    fields["size"] = saved["size"] and ClassifierSize(**saved["size"])
+    return ClassifierSpec(**fields)
 
 
 def _with_tuples(saved: Mapping[str, Any]) -> dict[str, Any]:

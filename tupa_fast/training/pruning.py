@@ -36,7 +36,7 @@ class Axis(NamedTuple):
 
     def by_unit(self, tensor: Tensor, units: int) -> Tensor:
         """View a tensor of the weight's shape with that dimension spelt out as its three."""
-        return tensor.unflatten(self.dimension, (self.repeats, units, -1))
+        return torch.unflatten(tensor, self.dimension, (self.repeats, units, -1))
 
 
 class Units:

@@ -172,4 +172,4 @@ def with_actions(old: Classifier, labels: Sequence[Label], implicit: bool) -> Cl
 
 
 def _flag_columns(system: TransitionSystem) -> Sequence[Tensor]:
-    return torch.arange(system.core.flag_count).split(system.core.flag_widths)
+    return torch.split(torch.arange(system.core.flag_count), system.core.flag_widths)
