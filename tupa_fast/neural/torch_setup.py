@@ -21,7 +21,9 @@ def choose_device(name: str, threads: int | None = None) -> torch.device:
 
 def has_bfloat16(device: torch.device) -> bool:
     """Whether the device has instructions for bfloat16. Emulated, it is far slower than float32."""
-    return bool(torch.cuda.is_bf16_supported(False) if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported())
+    if device.type == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def mixed_precision(device: torch.device, wanted: bool = True) -> torch.autocast:
