@@ -54,7 +54,8 @@ def broken_down(parser: Parser, gold: Sequence[Graph]) -> dict[str, str]:
         kind.title(): with_interval([each.labeled.by_name()[kind] for each in scores])
         for kind in ("average", "primary", "remote")
     }
-    cells["Implicit"] = with_interval([each.implicit for each in scores])
+    if any(each.implicit.guessed for each in scores):
+        cells["Implicit"] = with_interval([each.implicit for each in scores])
     for category in "HLPSADTGCEQNRF":
         cells[f"Category {category}"] = percent(each.categories[category] for each in scores)
     for title, lengths in LENGTHS.items():

@@ -10,10 +10,10 @@ from tupa_fast.runtime.model import BUNDLED
 from tupa_fast.training.alter import ALTERATIONS, UNDONE_BY_RECASING
 
 FLOORS = {
-    ("default", "v1"): {"en-wiki": 0, "en-20k": 0, "de-20k": 0, "fr-20k": 0},
-    ("default", "v2"): {"en-ewt": 0, "en-20k-v2": 0, "de-20k-v2": 0, "fr-20k-v2": 0},
-    ("accurate", "v1"): {"en-wiki": 0, "en-20k": 0, "de-20k": 0, "fr-20k": 0},
-    ("accurate", "v2"): {"en-ewt": 0, "en-20k-v2": 0, "de-20k-v2": 0, "fr-20k-v2": 0},
+    ("default", "v1"): {"en-wiki": 79.2, "en-20k": 75.1, "de-20k": 84.8, "fr-20k": 77.4},
+    ("default", "v2"): {"en-ewt": 79.2, "en-20k-v2": 75.6, "de-20k-v2": 83.6, "fr-20k-v2": 77.4},
+    ("accurate", "v1"): {"en-wiki": 80.2, "en-20k": 76.0, "de-20k": 85.7, "fr-20k": 78.5},
+    ("accurate", "v2"): {"en-ewt": 80.3, "en-20k-v2": 76.6, "de-20k-v2": 84.1, "fr-20k-v2": 78.1},
 }
 
 
