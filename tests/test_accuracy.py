@@ -15,6 +15,15 @@ FLOORS = {
     ("accurate", "v1"): {"en-wiki": 80.2, "en-20k": 76.0, "de-20k": 85.7, "fr-20k": 78.5},
     ("accurate", "v2"): {"en-ewt": 80.3, "en-20k-v2": 76.6, "de-20k-v2": 84.1, "fr-20k-v2": 78.1},
 }
+ALTERED_FLOORS = {
+    "lower_case": 78.2,
+    "upper_case": 78.2,
+    "title_case": 78.1,
+    "drop_final_stop": 80.2,
+    "bare_words": 74.0,
+    "typos": 79.5,
+    "foreign_names": 79.7,
+}
 
 
 def score(parser, graphs):
@@ -42,10 +51,10 @@ def test_our_own_sentences_keep_their_graphs(model, scheme):
 
 
 @pytest.mark.parametrize("alter", [*ALTERATIONS, *UNDONE_BY_RECASING], ids=lambda alter: alter.__name__)
-def test_careless_writing_costs_little(alter, parser, gold):
-    graphs, generator = gold["en-wiki/dev"][::3], random.Random(0)
-    altered = [alter(graph, generator) for graph in graphs]
-    assert score(parser, altered).labeled.average.f1 > score(parser, graphs).labeled.average.f1 - 0.06
+def test_the_scores_on_careless_writing(alter, parser, gold):
+    generator = random.Random(0)
+    altered = [alter(graph, generator) for graph in gold["en-wiki/dev"]]
+    assert 100 * score(parser, altered).labeled.average.f1 >= ALTERED_FLOORS[alter.__name__]
 
 
 def test_the_bundled_models_are_small():
