@@ -23,7 +23,7 @@ from tupa_fast.runtime.cpu import CpuEngine
 from tupa_fast.runtime.model import Model
 from tupa_fast.runtime.session import Device, Session
 from tupa_fast.text.segment import from_line
-from tupa_fast.transitions.system import greedy
+from tupa_fast.transitions.system import TransitionSystem, collect_labels, greedy
 
 T = TypeVar("T")
 
@@ -110,7 +110,8 @@ def time_api(lines: Sequence[str], gold_folder: Path, model_path: Path) -> Itera
     for method in ("to_xml", "to_mrp", "to_brackets", "to_svg"):
         fresh = [dataclasses.replace(graph) for graph in guessed]
         yield f"`{method}`", f"{tokens / seconds(list, (getattr(graph, method)() for graph in fresh)):,.0f} tokens/s"
-    system = Model(model_path).system
+    layout = Model(model_path).system
+    system = TransitionSystem(collect_labels(gold), layout.slots, layout.flags, layout.nodes, layout.implicit)
     batches = list(by_tokens(gold, CPU_BATCH_SIZE))
     steps = sum(len(system.trace(batch).actions) for batch in batches)
     yield (

@@ -91,7 +91,8 @@ def time_tupa(python: str, model: str, lines: Sequence[str], scratch: Path) -> f
 
 
 def print_row(title: str, tokens: int, start_up: float, whole: Run) -> float:
-    rate = tokens / (whole.seconds - start_up)
+    # On a toy input, the start-up can vary by more than the work takes, and cannot be taken off.
+    rate = tokens / (whole.seconds - start_up if whole.seconds > start_up else whole.seconds)
     print(f"| {title} | {tokens:,} | {rate:,.0f} | {start_up:.2f} s | {whole.megabytes:,.0f} MB |", flush=True)
     return rate
 
