@@ -7,9 +7,10 @@ import pytest
 import torch
 from support import shape
 
-from tupa_fast import Parser
+from tupa_fast import Parser, TupaError
 from tupa_fast.exporting.export import export
 from tupa_fast.neural.checkpoint import BEST, load_checkpoint
+from tupa_fast.runtime.archive import Archive
 from tupa_fast.runtime.model import BUNDLED_MODEL
 from tupa_fast.training.examples import Example, gold_examples
 from tupa_fast.training.losses import VectorLoss, targets
@@ -109,3 +110,9 @@ def test_teachers_can_score_only_some_of_the_data(teacher, tiny, tiny_graphs, wr
     actions = trainer.network.classifiers["v1"].system.trace(tiny_graphs[:1]).actions
     assert first["actions"][:, 0].tolist() == actions.tolist()
     assert others and all(soft_targets is None for soft_targets in others)
+
+
+def test_a_teacher_whose_parts_do_not_fit_is_refused(teacher):
+    dataclasses.replace(Archive.read(teacher), encoder=b"not a graph").write(teacher)
+    with pytest.raises(TupaError, match="parts don't fit"):
+        Teacher(teacher)

@@ -23,6 +23,7 @@ from tupa_fast.base.files import replacing
 from tupa_fast.graph import Graph, Sentence
 from tupa_fast.runtime.archive import Archive
 from tupa_fast.runtime.cpu import CpuClassifier, CpuEncoder
+from tupa_fast.runtime.model import Model
 from tupa_fast.training.corpus import digest_graphs, digest_sentences
 from tupa_fast.training.examples import SOFT_TARGET, Annotation, Example
 from tupa_fast.transitions.system import TransitionSystem, greedy
@@ -35,6 +36,7 @@ class Teacher:
     """A model file whose outputs another model learns from."""
 
     def __init__(self, path: Path) -> None:
+        Model(path)  # its trial parse refuses, in one line, a file whose parts don't fit
         archive = Archive.read(path)
         specs, reader = archive.manifest.classifiers, archive.manifest.reader(archive.tokenizer)
         if not archive.encoder or any(spec.nodes for spec in specs.values()):
