@@ -7,15 +7,7 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 # All at the top of the package, the one level that a clone can take from the installed copy.
-MODULES = {
-    "parser/core": "tupa_fast._core",
-    "scoring/metric": "tupa_fast._metric",
-    "formats/mrp_reader": "tupa_fast._mrp_reader",
-    "formats/mrp_writer": "tupa_fast._mrp_writer",
-    "formats/tree": "tupa_fast._tree",
-    "formats/xml_reader": "tupa_fast._xml_reader",
-    "formats/xml_writer": "tupa_fast._xml_writer",
-}
+MODULES = {f"tupa_fast._{source.stem}": source for source in sorted(Path("csrc").rglob("*.pyx"))}
 # tests/oldest installs and tests each minimum, here and in pyproject.toml.
 REQUIREMENTS = [
     "h5py>=3.10",
@@ -34,12 +26,10 @@ setup(
     options={"build_ext": {"parallel": os.cpu_count()}},
     ext_modules=cythonize(
         [
-            Extension(
-                module, [f"csrc/{source}.pyx"], language="c++", depends=sorted(map(str, Path("csrc").rglob("*.pxd")))
-            )
-            for source, module in MODULES.items()
+            Extension(module, [str(source)], language="c++", depends=sorted(map(str, Path("csrc").rglob("*.pxd"))))
+            for module, source in MODULES.items()
         ],
-        include_path=["csrc", "csrc/parser", "csrc/scoring", "csrc/formats"],
+        include_path=["csrc", *sorted({str(source.parent) for source in MODULES.values()})],
         build_dir="build",
         compiler_directives={
             "language_level": 3,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
 import numpy as np
@@ -97,6 +97,10 @@ class Graph:
     unit_ids: Sequence[int] | None = None
     """The numbers in the units' XML IDs, if those are not 1, 2, 3 and so on."""
     remarks: Remarks | None = None
+    confidence: float | None = None
+    """The F1 that the parser expects of this graph, from 0 to 1. A graph that was read from a file has none."""
+    edge_confidences: NDArray[np.float32] | None = None
+    """For each row of `edges`, the chance that it is right."""
 
     @classmethod
     def build(
@@ -218,7 +222,7 @@ class Graph:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Leaves out the cached units, whose depth could overflow pickle's stack.
-        return Graph, (self.sentence, self.edges, self.unit_kinds, self.labels, self.unit_ids, self.remarks)
+        return Graph, tuple(getattr(self, field.name) for field in fields(self))
 
 
 class NotATreeError(TupaError):
