@@ -14,7 +14,7 @@ from onnx import TensorProto
 from torch import Tensor
 
 from tupa_fast.exporting.onnx_builder import FUSED, Builder
-from tupa_fast.exporting.quantise import WEIGHT_LIMIT
+from tupa_fast.exporting.quantise import OUTPUT_ZERO, WEIGHT_LIMIT, output_scale
 from tupa_fast.exporting.rounding import Rounded, round_rows
 from tupa_fast.inputs.pieces import NO_PIECE
 from tupa_fast.neural.children import NOTHING
@@ -27,6 +27,7 @@ _FLOAT, _INT32, _INT64, _UINT8 = TensorProto.FLOAT, TensorProto.INT32, TensorPro
 # Most of the file is this table, and six-bit values compress well.
 _PIECE_LIMIT = 31
 _PIECES_WITH_FULL_BITS, _FEWEST_PIECE_BITS = 5000, 2
+_ROWS_FOR_TABLE_SCALE = 500
 
 
 def encoder_graph(graph: Builder, encoder: Encoder, markers: list[int]) -> bytes:
@@ -52,9 +53,9 @@ def encoder_graph(graph: Builder, encoder: Encoder, markers: list[int]) -> bytes
         graph.node("Slice", encoder.positions.weight, [0], graph.node("Shape", shapes, start=1)),
     )
     for layer in encoder.stack:
-        query_key_value = graph.linear(layer.query_key_value, states, parts=3)
-        attended = graph.node("Attention", *query_key_value, q_num_heads=layer.heads, kv_num_heads=layer.heads)
-        states = graph.norm(layer.attention_norm, states, *graph.linear(layer.mix, attended))
+        states = graph.norm(
+            layer.attention_norm, states, graph.attention(layer.query_key_value, layer.heads, layer.mix, states)
+        )
         states = graph.norm(
             layer.output_norm, states, graph.feed_forward(layer.expand, layer.activation, layer.contract, states)
         )
@@ -76,7 +77,10 @@ def table_graph(graph: Builder, members: Sequence[Classifier], standardiser: Sta
     if standardiser:
         vectors = graph.node("Mul", graph.node("Sub", vectors, standardiser.mean), standardiser.gain)
     padded = graph.node("Pad", vectors, [1, 0, 0, 0])
-    tables = [graph.linear(member.slots, padded)[0] for member in members]
+    if scale := _table_scale(graph, members):
+        tables = [graph.linear_in_bytes(member.slots, padded, scale) for member in members]
+    else:
+        tables = [graph.linear(member.slots, padded)[0] for member in members]
     if len(members) > 1:  # side by side within each slot, so that one sum serves them all
         by_slot = [graph.node("Reshape", table, [0, system.core.slot_count, -1]) for table in tables]
         tables = [graph.node("Reshape", graph.concatenate(by_slot), [0, -1])]
@@ -90,13 +94,8 @@ def table_graph(graph: Builder, members: Sequence[Classifier], standardiser: Sta
 def step_graph(graph: Builder, members: Sequence[Classifier]) -> bytes:
     """table, slots, flags -> [states, actions], and the child module's next state"""
     core = members[0].system.core
-    table = graph.input("table", _FLOAT, ["rows", len(members) * members[0].size.width])
-    slots = graph.input("slots", _INT32, ["states", core.slot_count])
+    from_slots = _sum_slots(graph, members)
     flags = graph.input("flags", _UINT8, ["states", core.flag_count])
-
-    # ReduceSum would add in another order when there is only one state, and so round differently.
-    ones = np.ones((1, core.slot_count), np.float32)
-    from_slots = graph.node("Squeeze", graph.node("MatMul", ones, graph.node("Gather", table, slots)), [1])
     terms = [graph.split(from_slots, len(members)), [_flags(graph, member, flags) for member in members]]
     state: tuple[str, ...] = ()
     if core.node_count:
@@ -112,6 +111,31 @@ def step_graph(graph: Builder, members: Sequence[Classifier]) -> bytes:
         )
     scores = graph.add(*(_classify(graph, member, *own) for member, *own in zip(members, *terms, strict=True)))
     return graph.finish(graph.node("Div", scores, np.float32(len(members))) if len(members) > 1 else scores, *state)
+
+
+def _table_scale(graph: Builder, members: Sequence[Classifier]) -> float | None:
+    """The step between the table's bytes, if the graph is quantised. Bytes let four times as much fit in the cache."""
+    if graph.samples is None:
+        return None
+    rows = [member.slots(graph.samples[member.slots][:_ROWS_FOR_TABLE_SCALE]) for member in members]
+    return output_scale(torch.cat(rows))
+
+
+def _sum_slots(graph: Builder, members: Sequence[Classifier]) -> str:
+    """The sum of the table's rows that each state's slots name: [states, members * width]"""
+    scale = _table_scale(graph, members)
+    count, width = members[0].system.core.slot_count, len(members) * members[0].size.width
+    table = graph.input("table", _UINT8 if scale else _FLOAT, ["rows", width])
+    slots = graph.input("slots", _INT32, ["states", count])
+    if not scale:
+        # ReduceSum would add in another order when there is only one state, and so round differently.
+        sums = graph.node("MatMul", np.ones((1, count), np.float32), graph.node("Gather", table, slots))
+        return graph.node("Squeeze", sums, [1])
+    # With the slots as its rows, one integer product makes the sums of all the states.
+    by_slot = graph.node("Reshape", graph.node("Gather", table, graph.node("Transpose", slots)), [count, -1])
+    ones, scales = np.ones((1, count), np.uint8), (np.float32(1), np.float32(scale))
+    sums = graph.node("MatMulIntegerToFloat", ones, by_slot, *scales, "", np.uint8(OUTPUT_ZERO), domain=FUSED)
+    return graph.node("Reshape", sums, [-1, width])
 
 
 def _flags(graph: Builder, classifier: Classifier, flags: str) -> str:

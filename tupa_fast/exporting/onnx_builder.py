@@ -11,7 +11,7 @@ import torch
 from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 
-from tupa_fast.exporting.quantise import QuantisedLinear, quantise_linear
+from tupa_fast.exporting.quantise import OUTPUT_ZERO, QuantisedLinear, quantise_linear
 from tupa_fast.neural.activation import Nonlinearity
 
 FUSED = "com.microsoft"
@@ -78,7 +78,30 @@ class Builder:
         if self.samples is None:
             return self.float_linear(layer, value, parts)
         product = quantise_linear(layer, self.samples[layer], self.bits)
-        return self._product(layer, product, self.node("Mul", value, product.channel_scales), parts)
+        return self._product(layer, product, self._scale(product, value), parts)
+
+    def linear_in_bytes(self, layer: nn.Linear, value: str, scale: float) -> str:
+        """The output of a layer without a bias, rounded to steps of `scale` around OUTPUT_ZERO."""
+        assert self.samples is not None
+        product = quantise_linear(layer, self.samples[layer], self.bits)
+        rounded = self._round(product, self._scale(product, value))
+        weights = self.constant(product.weights, f"{self._names[layer.weight]}/0"), product.weight_scales
+        zeros = np.zeros(layer.out_features, np.int8)
+        return self.node("QLinearMatMul", *rounded, *weights, zeros, np.float32(scale), np.uint8(OUTPUT_ZERO))
+
+    def attention(self, query_key_value: nn.Linear, heads: int, mix: nn.Linear, value: str) -> str:
+        """Self-attention, between the layers before and after it."""
+
+        def attend(parts: Sequence[str]) -> str:
+            return self.node("Attention", *parts, q_num_heads=heads, kv_num_heads=heads)
+
+        if self.samples is None:
+            return self.linear(mix, attend(self.linear(query_key_value, value, parts=3)))[0]
+        # Scaling commutes with averaging the values, so the first layer can do the second's at no cost.
+        first, second = self._quantise_pair(query_key_value, mix)
+        return self._product(mix, second, attend(self._product(query_key_value, first, self._scale(first, value), 3)))[
+            0
+        ]
 
     def feed_forward(self, expand: nn.Linear, activation: Nonlinearity, contract: nn.Linear, value: str) -> str:
         """Two layers with an activation between them."""
@@ -86,19 +109,31 @@ class Builder:
             return self.linear(contract, self.activate(activation, *self.linear(expand, value)))[0]
         # Scaling commutes with ReLU, so the first layer can do the second's at no cost. ONNX Runtime
         # then drops the ReLU, since rounding to unsigned bytes does its work.
-        first, second = (quantise_linear(layer, self.samples[layer], self.bits) for layer in (expand, contract))
-        scales = second.channel_scales
-        first = first._replace(weight_scales=first.weight_scales * scales, bias=first.bias * scales)
-        expanded = self._product(expand, first, self.node("Mul", value, first.channel_scales))
+        first, second = self._quantise_pair(expand, contract)
+        expanded = self._product(expand, first, self._scale(first, value))
         return self._product(contract, second, self.activate(activation, *expanded))[0]
 
     def activate(self, activation: Nonlinearity, value: str) -> str:
         """Apply GELU or ReLU."""
         return self.node(activation.name.capitalize(), value)
 
-    def _product(self, layer: nn.Linear, product: QuantisedLinear, scaled: str, parts: int = 1) -> list[str]:
+    def _quantise_pair(self, earlier: nn.Linear, later: nn.Linear) -> tuple[QuantisedLinear, QuantisedLinear]:
+        """The earlier layer's last outputs, which the later one reads, come with their channels scaled for it."""
+        assert self.samples is not None
+        first = quantise_linear(earlier, self.samples[earlier], self.bits)
+        second = quantise_linear(later, self.samples[later], self.bits, scaling_is_free=True)
+        others = earlier.out_features - later.in_features
+        return first.scaled(np.pad(second.channel_scales, (others, 0), constant_values=1)), second
+
+    def _scale(self, product: QuantisedLinear, value: str) -> str:
+        return value if (product.channel_scales == 1).all() else self.node("Mul", value, product.channel_scales)
+
+    def _round(self, product: QuantisedLinear, scaled: str) -> tuple[str, np.float32, np.uint8]:
         scale, zero = np.float32(product.input_scale), np.uint8(product.input_zero)
-        value = self.node("QuantizeLinear", scaled, scale, zero)
+        return self.node("QuantizeLinear", scaled, scale, zero), scale, zero
+
+    def _product(self, layer: nn.Linear, product: QuantisedLinear, scaled: str, parts: int = 1) -> list[str]:
+        value, scale, zero = self._round(product, scaled)
         return [
             self.node("MatMulIntegerToFloat", value, weights, scale, scales, zero, "", bias, domain=FUSED)
             for (weights, bias), scales in zip(
@@ -130,7 +165,7 @@ class Builder:
 
     def finish(self, *outputs: str) -> bytes:
         """The serialised model, with these outputs."""
-        results = [helper.make_tensor_value_info(output, TensorProto.FLOAT, None) for output in outputs]
+        results = [helper.make_empty_tensor_value_info(output) for output in outputs]
         graph = helper.make_graph(self._nodes, "tupa-fast", self._inputs, results, self._constants)
         opsets = [helper.make_opsetid("", 23), helper.make_opsetid(FUSED, 1)]
         serialised: bytes = helper.make_model(graph, opset_imports=opsets, ir_version=11).SerializeToString()

@@ -27,6 +27,11 @@ _SAMPLE_ROWS = 20_000
 _ROWS_FOR_RANGES, _ROWS_FOR_ERRORS = 3000, 500
 _CLIPPINGS = (1.0, 0.8, 0.6, 0.45, 0.3)
 _BALANCES = (0.35, 0.5, 0.65)
+# Scaling the input's channels takes a pass over it, which must cut the squared error by this factor to be worth it.
+_WORTH_SCALING = 1.5
+_OUTPUT_CLIPPINGS = (1.0, 0.8, 0.6, 0.5, 0.4, 0.3)
+OUTPUT_ZERO = 128
+"""The byte that stands for 0 in a product whose output is rounded."""
 
 
 class QuantisedLinear(NamedTuple):
@@ -38,6 +43,10 @@ class QuantisedLinear(NamedTuple):
     weights: NDArray[np.int8]  # [inputs, outputs]
     weight_scales: NDArray[np.float32]
     bias: NDArray[np.float32]
+
+    def scaled(self, outputs: NDArray[np.float32]) -> QuantisedLinear:
+        """The same product, with each output multiplied by a number."""
+        return self._replace(weight_scales=self.weight_scales * outputs, bias=self.bias * outputs)
 
 
 def sample_inputs(network: Network, batches: Iterable[tuple[Sequence[Sentence], Inputs]]) -> dict[nn.Module, Tensor]:
@@ -55,8 +64,13 @@ def sample_inputs(network: Network, batches: Iterable[tuple[Sequence[Sentence], 
     return {layer: part[torch.randperm(len(part), generator=generator)[:_SAMPLE_ROWS]] for layer, part in rows}
 
 
-def quantise_linear(layer: nn.Linear, sample: Tensor, bits: float | None = None) -> QuantisedLinear:
-    """Choose, among a few settings, the one with the least error on the sampled inputs."""
+def quantise_linear(
+    layer: nn.Linear, sample: Tensor, bits: float | None = None, scaling_is_free: bool = False
+) -> QuantisedLinear:
+    """Choose, among a few settings, the one with the least error on the sampled inputs.
+
+    Scaling the input's channels is free where an earlier product can do it.
+    """
     weight, inputs = layer.weight.detach(), sample[:_ROWS_FOR_RANGES]
     exact = inputs[:_ROWS_FOR_ERRORS] @ weight.T
 
@@ -77,6 +91,9 @@ def quantise_linear(layer: nn.Linear, sample: Tensor, bits: float | None = None)
     gain = weight.abs().amax(0).clamp(min=1e-8)
     candidates = (gain ** (1 - balance) / loudness**balance for balance in _BALANCES)
     channels = min((scales / scales.median() for scales in candidates), key=error)
+    unscaled = torch.ones_like(channels)
+    if not scaling_is_free and error(unscaled) <= _WORTH_SCALING * error(channels):
+        channels = unscaled
     clipping = min(_CLIPPINGS, key=functools.partial(error, channels))
 
     input_scale, input_zero, rounded = _round_inputs(inputs * channels, clipping)
@@ -89,6 +106,17 @@ def quantise_linear(layer: nn.Linear, sample: Tensor, bits: float | None = None)
     return QuantisedLinear(
         channels.numpy(), input_scale, input_zero, weights.integers.numpy().T, weights.steps.numpy(), bias.numpy()
     )
+
+
+def output_scale(outputs: Tensor) -> float:
+    """The step between bytes that rounds a sample of a product's outputs with the least error."""
+
+    def error(scale: float) -> float:
+        rounded = (outputs / scale).round().clamp(-OUTPUT_ZERO, _ACTIVATION_STEPS - OUTPUT_ZERO) * scale
+        return float((rounded - outputs).square().mean())
+
+    widest = max(float(outputs.abs().max()), 1e-8) / (OUTPUT_ZERO - 1)
+    return min((clipping * widest for clipping in _OUTPUT_CLIPPINGS), key=error)
 
 
 def _round_inputs(inputs: Tensor, clipping: float) -> tuple[float, int, Tensor]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,7 @@ from tupa_fast.runtime.session import CHILD_STATE, Device, Session, Steps, child
 from tupa_fast.transitions.system import Policy, Scorer, greedy
 
 # Enough rows to repay reading each weight matrix, few enough for activations to stay in cache.
-_ENCODER_ROWS = 512
+_ENCODER_ROWS, _TABLE_ROWS = 512, 256
 
 
 class CpuEncoder:
@@ -39,14 +40,27 @@ class CpuClassifier:
     def __init__(self, archive: Archive, scheme: str) -> None:
         self._slot_count = len(archive.manifest.classifiers[scheme].slots)
         self._table, self._step = (Session(graph, Device()) for graph in archive.classifiers[scheme])
-        self.table_bytes_per_token: int = 4 * self._slot_count * self._step.runner.get_inputs()[0].shape[1]
+        no_tokens = np.empty((0, archive.manifest.vector_width), np.float32)
+        self.table_bytes_per_token: int = self._tables(no_tokens, 0)[0].nbytes
 
     def scorer(self, vectors: NDArray[np.float32], joins: int) -> Scorer:
         """The scorer for one batch, given its tokens' vectors and the most primary edges that it can build."""
-        by_token, *children = self._table(vectors=vectors, padding=child_padding(joins))
+        by_token, *children = self._tables(vectors, joins)
         table = by_token.reshape(len(by_token) * self._slot_count, -1)  # ONNX Runtime would copy it
         resident = zip(("table", *CHILD_STATE), (table, *children), strict=False)
         return Steps(self._step, {name: OrtValue.ortvalue_from_numpy(array) for name, array in resident})
+
+    def _tables(self, vectors: NDArray[np.float32], joins: int) -> list[NDArray[Any]]:
+        """What the table graph gives for all the tokens, though it sees only a few at a time."""
+        first = vectors[:_TABLE_ROWS]
+        start, *children = self._table(vectors=first, padding=child_padding(len(vectors) - len(first) + joins))
+        table = np.empty((1 + len(vectors), start.shape[1]), start.dtype)
+        table[: len(start)] = start
+        for done in range(_TABLE_ROWS, len(vectors), _TABLE_ROWS):
+            parts = self._table(vectors=vectors[done : done + _TABLE_ROWS], padding=child_padding(0))
+            for whole, part in zip((table, *children), parts, strict=True):
+                whole[1 + done : done + len(part)] = part[1:]
+        return [table, *children]
 
 
 class CpuEngine:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -61,21 +62,32 @@ def dequantised(serialised: bytes) -> tuple[ModelProto, dict[str, NDArray[Any]]]
         raise ValueError("a graph refers to another file")
     constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
     makers = {node.output[0]: node for node in model.graph.node}
+    uses = Counter(name for node in model.graph.node for name in node.input)
     rounded = {node.input[0] for node in model.graph.node if node.op_type == "QuantizeLinear"}
-    scalings = {name for name in rounded if makers[name].op_type == "Mul"}
+    scalings = {name for name in rounded & makers.keys() if makers[name].op_type == "Mul" and uses[name] == 1}
     nodes = []
+
+    def multiply(value: str, weights: str, scales: str, product: str) -> None:
+        constants[weights] = constants[weights] * constants[scales]
+        if value in makers:  # it was rounded, perhaps after its channels were scaled
+            value = makers[value].input[0]
+            if value in scalings:
+                value, channels = makers[value].input
+                constants[weights] *= constants[channels][:, None]
+        else:  # an input that is bytes already
+            nodes.append(helper.make_node("Cast", [value], [value := f"{weights}.input"], to=_FLOAT))
+        nodes.append(helper.make_node("MatMul", [value, weights], [product]))
+
     for node in model.graph.node:
-        if node.op_type == "MatMulIntegerToFloat":
+        if node.op_type == "QLinearMatMul":
+            multiply(node.input[0], node.input[3], node.input[4], node.output[0])
+        elif node.op_type == "MatMulIntegerToFloat" and node.input[0] in constants:  # the sum of the table's rows
+            constants[node.input[0]] = constants[node.input[0]].astype(np.float32)
+            nodes.append(helper.make_node("MatMul", node.input[:2], node.output))
+            model.graph.input[0].type.tensor_type.elem_type = _FLOAT
+        elif node.op_type == "MatMulIntegerToFloat":
             value, weights, _, scales, _, _, bias = node.input
-            constants[weights] = constants[weights] * constants[scales]
-            if value in makers:  # it was rounded, perhaps after its channels were scaled
-                value = makers[value].input[0]
-                if value in scalings:
-                    value, channels = makers[value].input
-                    constants[weights] *= constants[channels][:, None]
-            else:  # an input that is bytes already
-                nodes.append(helper.make_node("Cast", [value], [value := f"{weights}.input"], to=_FLOAT))
-            nodes.append(helper.make_node("MatMul", [value, weights], [f"{weights}.product"]))
+            multiply(value, weights, scales, f"{weights}.product")
             nodes.append(helper.make_node("Add", [f"{weights}.product", bias], node.output))
         elif node.op_type != "QuantizeLinear" and node.output[0] not in scalings:
             nodes.append(node)
