@@ -8,7 +8,7 @@ from support import V1_SYSTEM, graph_of, random_parses, random_sentence, shape
 from tupa_fast import Graph, Scores, TupaError, _core, broken_rules
 from tupa_fast.graph import IMPLICIT, PRIMARY, REMOTE, TERMINAL
 from tupa_fast.text.segment import from_tokens
-from tupa_fast.transitions.system import RESERVED_LABELS, TransitionSystem, collect_labels, greedy
+from tupa_fast.transitions.system import RESERVED_LABELS, Choices, TransitionSystem, collect_labels, greedy
 
 LABELLED_MOVES = ("Node", "Left", "Right", "LeftRemote", "RightRemote", "NodeReduceShift", "RightReduce", "Implicit")
 ACTIONS = ["Shift", "Reduce", "Swap", "Finish"]
@@ -21,6 +21,12 @@ UNREACHABLE = {"107006", "114000", "142013", "143001", "565003", "665009", "8480
 def is_reachable(graph, system=V1_SYSTEM):
     trace = system.trace([graph])
     return trace.states.valid[np.arange(len(trace.actions)), trace.actions].all()
+
+
+def following(graph, system=V1_SYSTEM):
+    """The policy that builds the graph."""
+    actions = iter(system.trace([graph]).actions)
+    return lambda _: Choices(np.array([next(actions)], np.int64), np.zeros(1, np.float32))
 
 
 def test_the_oracle_rebuilds_every_gold_graph(gold):
@@ -73,8 +79,7 @@ def test_implicit_units_come_when_their_parent_has_its_other_children():
 def test_a_scene_without_a_main_relation_gets_an_implicit_one(predicts, wanted, expected):
     system = TransitionSystem(V1_SYSTEM.labels, ["s0.first"], ["link"], implicit=predicts)
     graph = graph_of("[H [A Kim] [D too]]")
-    actions = iter(system.trace([graph]).actions.astype(np.int64)[:, None])
-    assert shape(system.decode([graph.sentence], lambda _: next(actions), wanted)[0]) == shape(graph_of(expected))
+    assert shape(system.decode([graph.sentence], following(graph, system), wanted)[0]) == shape(graph_of(expected))
 
 
 def test_a_rare_label_of_several_categories_is_learnt_as_its_first():
@@ -217,13 +222,16 @@ def test_the_core_checks_what_it_is_handed():
         with pytest.raises(ValueError, match="add up"):
             _core.Batch(V1_SYSTEM.core, np.array(lengths, np.int32), b"\0\0")
     batch = _core.Batch(V1_SYSTEM.core, np.array([2], np.int32), b"\0\0")
-    valid = batch.observe()[3]
-    for size in [(2, len(ACTIONS)), (1, 3)]:
+    with pytest.raises(ValueError, match="read-only"):
+        batch.observe()[3][:] = True
+    for size, kind in [((2, len(ACTIONS)), np.float32), ((1, 3), np.float32), ((1, len(ACTIONS)), np.float16)]:
         with pytest.raises(ValueError, match="a score for each"):
-            _core.best_actions(np.zeros(size, np.float32), valid)
+            batch.take_best(np.zeros(size, kind))
     for actions in ([0, 0], [-1], [len(ACTIONS)], [ACTIONS.index("Reduce")]):
         with pytest.raises(ValueError, match="action"):
-            batch.advance(np.array(actions))
+            batch.take_chosen(np.array(actions), np.zeros(1, np.float32))
+    with pytest.raises(ValueError, match="log-probability"):
+        batch.take_chosen(np.array([0]), np.zeros(0, np.float32))
     with pytest.raises(ValueError, match="one gold graph"):
         batch.follow_oracle(np.zeros((1, 4), np.int32), np.array([5], np.int32), np.array([1], np.int32), b"\0")
     with pytest.raises(TupaError, match="unknown feature"):

@@ -3,11 +3,13 @@
 Everything that crosses this boundary is checked here, so the code behind it need not be.
 """
 
-from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
+cimport cython
+from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBUF_FORMAT, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport int64_t, uint8_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset, strcmp
 from libcpp.vector cimport vector
 
+from choice cimport Choice, choose
 from features cimport (
     ACTION, ACTION_COUNTS, ACTION_RATIO, BUFFER, BUFFER_DEPTH, CHILD, CHILDREN, COUNT_SCALE, CURSOR, FIRST, FIRST_LABEL,
     FORM, GAP, HEAD, HEIGHT, INCOMING, IN_EDGES, ITSELF, KIND, LAG, LAST, LATEST_LABEL, LEFT_CHILD, LEFT_PARENT, LINK,
@@ -17,10 +19,10 @@ from features cimport (
 from oracle cimport Oracle, load, next_action
 from output cimport write_graph
 from rules cimport (
-    action_number, add_main_relations, close, count_actions, mark_valid, most_joins, numbered_action, unlabelled,
+    action_number, add_main_relations, close, count_actions, mark_valid, most_joins, numbered_action,
 )
 from state cimport (
-    FINISH, G, H, HISTORY, P, RESERVED_LABELS, TERMINAL, U, Action, Edge, Inventory, Label, Node, State, apply, start,
+    G, H, HISTORY, P, RESERVED_LABELS, TERMINAL, U, Action, Edge, Inventory, Label, Node, State, apply, start,
     tally,
 )
 
@@ -71,32 +73,20 @@ cdef Feature parse_feature(str name, dict attributes) except *:
     raise ValueError(f"unknown feature {name!r}")
 
 
+cdef void* address_of(array) except? NULL:
+    """Where an array's items lie, for as long as the array lives."""
+    cdef Py_buffer view
+    PyObject_GetBuffer(array, &view, PyBUF_WRITABLE)
+    cdef void* address = view.buf
+    PyBuffer_Release(&view)
+    return address
+
+
 cdef object copy_out(const void* data, tuple shape, object dtype):
-    cdef Py_buffer target
     array = np.empty(shape, dtype)
-    PyObject_GetBuffer(array, &target, PyBUF_WRITABLE)
-    if target.len:
-        memcpy(target.buf, data, target.len)
-    PyBuffer_Release(&target)
+    if array.size:
+        memcpy(address_of(array), data, array.nbytes)
     return array
-
-
-def best_actions(const float[:, ::1] scores not None, valid):
-    """The valid action with the highest score in each row."""
-    cdef const uint8_t[:, ::1] allowed = valid.view(np.uint8)
-    cdef Py_ssize_t row
-    cdef int action, best
-    if scores.shape[0] != allowed.shape[0] or scores.shape[1] != allowed.shape[1]:
-        raise ValueError("expected a score for each observed state and action")
-    actions = np.empty(scores.shape[0], np.int64)
-    cdef int64_t[::1] chosen = actions
-    for row in range(scores.shape[0]):
-        best = -1
-        for action in range(scores.shape[1]):
-            if allowed[row, action] and (best < 0 or scores[row, action] > scores[row, best]):
-                best = action
-        chosen[row] = best
-    return actions
 
 
 cdef class System:
@@ -142,25 +132,85 @@ cdef class System:
         return most_joins(tokens, sentences)
 
 
+@cython.final
+cdef class Rows:
+    """The arrays of a transitions.Observation, which the core fills in place."""
+
+    cdef object slot_array, node_array, flag_array, valid_array, join_array
+    cdef int* slots
+    cdef int* nodes
+    cdef uint8_t* flags
+    cdef uint8_t* valid
+    cdef Join* joins
+    cdef Py_ssize_t count, join_count
+    cdef tuple views
+    cdef Py_ssize_t viewed_count, viewed_join_count
+
+    def __init__(self, System system not None, Py_ssize_t capacity):
+        self.slot_array = np.empty((capacity, system.slot_count), np.int32)
+        self.node_array = np.empty((capacity, system.node_count), np.int32)
+        self.flag_array = np.empty((capacity, system.flag_count), np.uint8)
+        self.valid_array = np.empty((capacity, system.action_count), np.bool_)
+        self.join_array = np.empty((capacity, sizeof(Join) // sizeof(int)), np.int32)  # a step makes at most one
+        self.slots = <int*>address_of(self.slot_array)
+        self.nodes = <int*>address_of(self.node_array)
+        self.flags = <uint8_t*>address_of(self.flag_array)
+        self.valid = <uint8_t*>address_of(self.valid_array)
+        self.joins = <Join*>address_of(self.join_array)
+        self.valid_array.flags.writeable = False  # the core trusts it
+
+    cdef int add(self, System system, State* state, int offset) except -1 nogil:
+        """Describe a state whose first token is the batch's `offset`th."""
+        cdef uint8_t* flags = self.flags + self.count * system.flag_count
+        cdef uint8_t* valid = self.valid + self.count * system.action_count
+        memset(flags, 0, system.flag_count)
+        memset(valid, 0, system.action_count)
+        fill_slots(state, system.slots, offset, self.slots + self.count * system.slot_count)
+        fill_nodes(state, system.nodes, self.nodes + self.count * system.node_count)
+        fill_flags(state, system.flags, flags)
+        self.count += 1
+        return mark_valid(state, &system.inventory, valid)
+
+    cdef tuple filled(self):
+        """Views of the rows that are in use. Most steps can reuse the last step's."""
+        if self.views is None or self.count != self.viewed_count or self.join_count != self.viewed_join_count:
+            used = slice(self.count)
+            self.views = (
+                self.slot_array[used], self.node_array[used], self.flag_array[used], self.valid_array[used],
+                self.join_array[:self.join_count],
+            )
+            self.viewed_count, self.viewed_join_count = self.count, self.join_count
+        return self.views
+
+
+@cython.final
 cdef class Batch:
-    """The states of some sentences, which advance together. Use it from one thread at a time."""
+    """The states of some sentences, which advance together. Use it from one thread at a time.
+
+    Each step gives the fields of a transitions.Observation, for the sentences that still have a
+    choice to make, or None once there are none. The next step writes over the same arrays.
+    """
 
     cdef System system
     cdef vector[State] states
     cdef vector[int] offsets  # of each sentence's first token
-    cdef vector[int] active  # the sentence behind each row of the last observation
-    cdef vector[int] slots, nodes
-    cdef vector[uint8_t] flags, valid
-    cdef vector[Join] joins  # since the last observation
+    cdef vector[int] active  # the sentence behind each of the rows
+    cdef Rows rows
     cdef int last_row
 
     def __init__(self, System system not None, const int[::1] lengths not None, const uint8_t[::1] punctuation not None):
         cdef int sentence, token, offset = 0
-        if np.min(lengths, initial=0) < 0 or np.sum(lengths, dtype=np.int64) != punctuation.shape[0]:
+        cdef int64_t tokens = 0
+        cdef int shortest = 0
+        for sentence in range(lengths.shape[0]):
+            tokens += lengths[sentence]
+            shortest = min(shortest, lengths[sentence])
+        if shortest < 0 or tokens != punctuation.shape[0]:
             raise ValueError("the lengths must add up to the number of tokens")
         if (punctuation.shape[0] + lengths.shape[0] + 1) * max(system.slot_count, 8) >= 2**31:
             raise ValueError("too many tokens for one batch")
         self.system = system
+        self.rows = Rows(system, lengths.shape[0])
         with nogil:
             self.states.resize(lengths.shape[0])
             for sentence in range(lengths.shape[0]):
@@ -170,81 +220,75 @@ cdef class Batch:
                     self.states[sentence].nodes[token].row = 1 + offset + token
                 self.offsets.push_back(offset)
                 offset += lengths[sentence]
+            self.active.resize(lengths.shape[0])
+            for sentence in range(lengths.shape[0]):
+                self.keep_if_unfinished(sentence)
         self.last_row = offset
 
-    cdef int take(self, State* state, Action action) except -1 nogil:
+    cdef int take(self, State* state, Choice choice) except -1 nogil:
         cdef Node* parent
         cdef Node* child
-        apply(state, action)
-        tally(&state.taken[action_number(self.system.inventory.labels, action)])
+        apply(state, numbered_action(self.system.inventory.labels, choice.action))
+        tally(&state.taken[choice.action])
         if self.system.node_count and state.attached >= 0:
             child = &state.nodes[state.attached]
             parent = &state.nodes[child.parent]
             self.last_row += 1
             parent.wave = max(parent.wave, child.wave) + 1
-            self.joins.push_back(Join(self.last_row, parent.row, child.row, child.label, parent.wave))
+            self.rows.joins[self.rows.join_count] = Join(self.last_row, parent.row, child.row, child.label, parent.wave)
+            self.rows.join_count += 1
             parent.row = self.last_row
         return 0
 
-    cdef void forget_rows(self) noexcept nogil:
-        self.active.clear()
-        self.slots.clear()
-        self.nodes.clear()
-        self.flags.clear()
-        self.valid.clear()
-
-    cdef int add_row(self, int sentence) except -1 nogil:
+    cdef int keep_if_unfinished(self, int sentence) except -1 nogil:
+        """Give the sentence the next row, if it has a choice to make."""
         cdef State* state = &self.states[sentence]
-        cdef size_t row = self.active.size()
-        self.active.push_back(sentence)
-        self.slots.resize((row + 1) * self.system.slot_count)
-        self.nodes.resize((row + 1) * self.system.node_count)
-        self.flags.resize((row + 1) * self.system.flag_count)
-        self.valid.resize((row + 1) * self.system.action_count)
-        fill_slots(state, self.system.slots, self.offsets[sentence], &self.slots[row * self.system.slot_count])
-        fill_nodes(state, self.system.nodes, self.nodes.data() + row * self.system.node_count)
-        fill_flags(state, self.system.flags, &self.flags[row * self.system.flag_count])
-        return mark_valid(state, &self.system.inventory, &self.valid[row * self.system.action_count])
+        if state.finished or (state.buffer.empty() and state.stack.size() == 1):
+            return 0
+        self.active[self.rows.count] = sentence
+        return self.rows.add(self.system, state, self.offsets[sentence])
 
-    cdef tuple rows(self):
-        count = self.active.size()
-        joins = copy_out(self.joins.data(), (self.joins.size(), sizeof(Join) // sizeof(int)), np.int32)
-        self.joins.clear()
-        return (
-            copy_out(self.slots.data(), (count, self.system.slot_count), np.int32),
-            copy_out(self.nodes.data(), (count, self.system.node_count), np.int32),
-            copy_out(self.flags.data(), (count, self.system.flag_count), np.uint8),
-            copy_out(self.valid.data(), (count, self.system.action_count), np.bool_),
-            joins,
-        )
+    cdef Py_ssize_t begin_step(self) noexcept nogil:
+        """Empty the rows, and say how many there were. A step reads each before it can write over it."""
+        cdef Py_ssize_t count = self.rows.count
+        self.rows.count = self.rows.join_count = 0
+        return count
+
+    cdef int step(self, Py_ssize_t row, Choice choice) except -1 nogil:
+        self.take(&self.states[self.active[row]], choice)
+        return self.keep_if_unfinished(self.active[row])
 
     def observe(self):
-        """The fields of a transitions.Observation, for the sentences that have a choice to make."""
-        cdef int sentence
-        cdef State* state
-        with nogil:
-            self.forget_rows()
-            for sentence in range(<int>self.states.size()):
-                state = &self.states[sentence]
-                if not state.finished and state.buffer.empty() and state.stack.size() == 1:
-                    apply(state, unlabelled(FINISH))
-                if not state.finished:
-                    self.add_row(sentence)
-        return self.rows()
+        """The present states."""
+        return self.rows.filled() if self.rows.count else None
 
-    def advance(self, const int64_t[::1] actions not None):
-        """Take an action in each row of the last observation."""
-        cdef Py_ssize_t count = self.system.action_count
-        cdef Py_ssize_t row
-        if actions.shape[0] != <Py_ssize_t>self.active.size():
-            raise ValueError("expected an action for each observed state")
-        for row in range(actions.shape[0]):
-            if not (0 <= actions[row] < count and self.valid[row * count + actions[row]]):
-                raise ValueError("an action is not valid in its state")
+    def take_best(self, scores):
+        """Take each state's valid action with the highest score, and observe the new states."""
+        cdef Py_ssize_t row, width = self.system.action_count
+        cdef Py_buffer view  # a typed memoryview takes several times as long to make, with the GIL held
+        PyObject_GetBuffer(scores, &view, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT)
+        try:
+            if strcmp(view.format, "f") or view.ndim != 2 or view.shape[0] != self.rows.count or view.shape[1] != width:
+                raise ValueError("expected a score for each observed state and action, in 32 bits")
+            with nogil:
+                for row in range(self.begin_step()):
+                    self.step(row, choose(<const float*>view.buf + row * width, self.rows.valid + row * width, width))
+        finally:
+            PyBuffer_Release(&view)
+        return self.observe()
+
+    def take_chosen(self, const int64_t[::1] actions not None, const float[::1] log_probabilities not None):
+        """Take the given action in each state, and observe the new states."""
+        cdef Py_ssize_t row, width = self.system.action_count
+        if not actions.shape[0] == log_probabilities.shape[0] == self.rows.count:
+            raise ValueError("expected an action and its log-probability for each observed state")
         with nogil:
             for row in range(actions.shape[0]):
-                self.take(&self.states[self.active[row]], numbered_action(self.system.inventory.labels, actions[row]))
-            self.forget_rows()
+                if not (0 <= actions[row] < width and self.rows.valid[row * width + actions[row]]):
+                    raise ValueError("an action is not valid in its state")
+            for row in range(self.begin_step()):
+                self.step(row, Choice(actions[row], log_probabilities[row]))
+        return self.observe()
 
     def follow_oracle(
         self,
@@ -255,34 +299,35 @@ cdef class Batch:
     ):
         """Build the gold graphs. Gives every state passed, as `observe` does, and the action taken."""
         cdef Oracle oracle
-        cdef State* state
+        cdef State trial
         cdef Action action
         cdef vector[int] actions
         cdef const Edge* gold = <const Edge*>&edges[0, 0]
         cdef const uint8_t* kinds = &unit_kinds[0]
-        cdef int sentence, nodes, failed = -1
+        cdef int sentence, nodes
         self.check_gold(edges, edge_counts, unit_counts, unit_kinds.shape[0])
-        with nogil:
-            self.forget_rows()
+        with nogil:  # a first pass, over copies of the states, shows how many rows are needed
             for sentence in range(<int>self.states.size()):
-                state = &self.states[sentence]
-                nodes = state.length + unit_counts[sentence]
-                if load(&oracle, state.length, nodes, kinds, gold, edge_counts[sentence], self.system.inventory.implicit):
-                    while not state.finished:
-                        action = next_action(&oracle, state, self.system.inventory.labels)
-                        self.add_row(sentence)
+                trial = self.states[sentence]
+                nodes = trial.length + unit_counts[sentence]
+                if load(&oracle, trial.length, nodes, kinds, gold, edge_counts[sentence], self.system.inventory.implicit):
+                    while not trial.finished:
+                        action = next_action(&oracle, &trial, self.system.inventory.labels)
                         actions.push_back(action_number(self.system.inventory.labels, action))
-                        self.take(state, action)
-                if not state.finished or state.stack.size() > 1 or state.nodes[state.length].size < state.length:
-                    failed = sentence
-                    break
+                        apply(&trial, action)
+                if not trial.finished or trial.stack.size() > 1 or trial.nodes[trial.length].size < trial.length:
+                    raise OracleError(sentence)
                 gold += edge_counts[sentence]
                 kinds += unit_counts[sentence]
-        rows = self.rows()
-        self.forget_rows()
-        if failed >= 0:
-            raise OracleError(failed)
-        return (rows, copy_out(actions.data(), (actions.size(),), np.int32))
+        self.rows = Rows(self.system, actions.size())
+        with nogil:
+            for sentence in range(<int>self.states.size()):
+                while not self.states[sentence].finished:
+                    self.rows.add(self.system, &self.states[sentence], self.offsets[sentence])
+                    self.take(&self.states[sentence], Choice(actions[self.rows.count - 1], 0))
+        passed = self.rows.filled()
+        self.begin_step()
+        return passed, copy_out(actions.data(), (actions.size(),), np.int32)
 
     cdef check_gold(self, const int[:, ::1] edges, const int[::1] edge_counts, const int[::1] unit_counts, units):
         cdef Py_ssize_t sentence, nodes, index, offset = 0
@@ -295,7 +340,7 @@ cdef class Batch:
         ):
             raise ValueError("expected one gold graph for each sentence")
         for sentence in range(edge_counts.shape[0]):
-            if self.states[sentence].steps:
+            if self.states[sentence].steps or self.states[sentence].finished:
                 raise ValueError("the oracle needs a fresh batch")
             if not 0 < unit_counts[sentence] < 2**30:
                 raise OracleError(sentence)
@@ -319,7 +364,7 @@ cdef class Batch:
         cdef vector[size_t] edge_ends, kind_ends
         cdef size_t sentence
         with nogil:
-            self.forget_rows()
+            self.begin_step()
             edge_ends.push_back(0)
             kind_ends.push_back(0)
             for sentence in range(self.states.size()):

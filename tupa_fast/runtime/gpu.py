@@ -15,7 +15,7 @@ from tupa_fast.inputs.pieces import Windows
 from tupa_fast.inputs.reader import Inputs
 from tupa_fast.runtime.archive import Archive
 from tupa_fast.runtime.session import CHILD_STATE, Device, Session, Steps, child_padding, equal_windows
-from tupa_fast.transitions.system import Policy
+from tupa_fast.transitions.system import Choices, Observation, Policy
 
 INSTALL_CUDA = "in a clone, run: python3 -m venv .cuda && TUPA_FAST_CUDA=1 .cuda/bin/pip install ."
 
@@ -46,6 +46,15 @@ def start_cuda() -> None:
         onnxruntime.preload_dlls()
 
 
+class ChoosingSteps(Steps):
+    """The step graph of a GPU, which chooses the actions itself."""
+
+    def __call__(self, states: Observation) -> Choices:
+        """Run one step."""
+        actions, log_probabilities = super().__call__(states).T
+        return Choices(actions.astype(np.int64), log_probabilities.copy())
+
+
 class GpuEngine:
     """The encoder and one scheme's classifier on a GPU. Tests without a card run it on the CPU provider."""
 
@@ -72,7 +81,7 @@ class GpuEngine:
         for output in self._table.outputs:
             binding.bind_output(output, *self._device)
         self._table.runner.run_with_iobinding(binding)
-        return Steps(self._step, dict(zip(("table", *CHILD_STATE), binding.get_outputs(), strict=False)))
+        return ChoosingSteps(self._step, dict(zip(("table", *CHILD_STATE), binding.get_outputs(), strict=False)))
 
     def _encode(self, windows: Windows) -> tuple[OrtValue, NDArray[np.int64]]:
         """Every position's vector, and each token's row among them. Each group writes its own run of rows."""

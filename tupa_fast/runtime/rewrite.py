@@ -43,14 +43,27 @@ def table(archive: Archive, scheme: str) -> bytes:
 
 
 def step(archive: Archive, scheme: str) -> bytes:
-    """The step graph, which here also takes the valid actions, and gives the best of them in place of the scores."""
+    """The step graph, which here also takes the valid actions, and gives the best of them in place of the scores.
+
+    Its first output has two columns: the action, and its log-probability among the valid ones.
+    """
     model = _in_half(archive.classifiers[scheme].step)
     graph = model.graph
     graph.input.append(helper.make_tensor_value_info("valid", TensorProto.BOOL, ["states", "actions"]))
     graph.initializer.append(numpy_helper.from_array(np.array(-np.inf, np.float16), "never"))
     graph.node.append(helper.make_node("Where", ["valid", graph.output[0].name, "never"], ["valid_scores"]))
-    graph.node.append(helper.make_node("ArgMax", ["valid_scores"], ["actions"], axis=1, keepdims=0))
-    graph.output[0].CopyFrom(helper.make_tensor_value_info("actions", TensorProto.INT64, None))
+    graph.initializer.append(numpy_helper.from_array(np.array([1], np.int64), "action_axis"))
+    graph.node.extend(
+        [
+            helper.make_node("ArgMax", ["valid_scores"], ["best"], axis=1),
+            helper.make_node("Cast", ["best"], ["actions"], to=_FLOAT),
+            helper.make_node("Cast", ["valid_scores"], ["float_scores"], to=_FLOAT),
+            helper.make_node("LogSoftmax", ["float_scores"], ["log_probabilities"], axis=1),
+            helper.make_node("ReduceMax", ["log_probabilities", "action_axis"], ["best_log_probability"]),
+            helper.make_node("Concat", ["actions", "best_log_probability"], ["choices"], axis=1),
+        ]
+    )
+    graph.output[0].CopyFrom(helper.make_tensor_value_info("choices", _FLOAT, None))
     return _finish(model)
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tupa_fast._core import Batch, OracleError, System, best_actions
+from tupa_fast._core import Batch, OracleError, System
 from tupa_fast.base.errors import TupaError
 from tupa_fast.graph import LINKAGE, TERMINAL, Graph, Label, Sentence
 
@@ -21,7 +21,10 @@ FINISH, UNLABELLED_ACTIONS = 3, 4
 
 
 class Observation(NamedTuple):
-    """What a network sees of some states. All but `joins` have a row per state."""
+    """What a network sees of some states. All but `joins` have a row per state.
+
+    While decoding, each step writes over the last one's arrays, so a policy must copy what it keeps.
+    """
 
     slots: NDArray[np.int32]
     nodes: NDArray[np.int32]
@@ -48,15 +51,23 @@ class Trace(NamedTuple):
         return np.flatnonzero(self.actions == FINISH) + 1
 
 
+class Choices(NamedTuple):
+    """A valid action for each state."""
+
+    actions: NDArray[np.int64]
+    log_probabilities: NDArray[np.float32]
+    """Of each action, among the valid ones of its state."""
+
+
 Scorer = Callable[[Observation], NDArray[np.float32]]
 """Gives a score for each state and action."""
-Policy = Callable[[Observation], NDArray[np.int64]]
-"""Gives a valid action for each state."""
+Policy = Callable[[Observation], Choices | NDArray[np.float32]]
+"""Chooses an action for each state, or else gives scores as a `Scorer` does, from which the core chooses."""
 
 
 def greedy(score: Scorer) -> Policy:
-    """The policy that takes the valid action with the highest score."""
-    return lambda states: best_actions(score(states), states.valid)
+    """The policy that takes the valid action with the highest score. The core does that with any scores."""
+    return score
 
 
 def collect_labels(graphs: Iterable[Graph], min_count: int = 1) -> tuple[Label, ...]:
@@ -127,11 +138,11 @@ class TransitionSystem:
         Without `implicit`, the implicit units that the policy makes are left out of the graphs.
         """
         batch = self._start(sentences)
-        while True:
-            states = Observation(*batch.observe())
-            if not len(states.slots):
-                return self._graphs(batch.graphs(implicit and self.implicit, repair=True), sentences)
-            batch.advance(policy(states))
+        rows = batch.observe()
+        while rows:
+            answer = policy(Observation._make(rows))
+            rows = batch.take_chosen(*answer) if isinstance(answer, Choices) else batch.take_best(answer)
+        return self._graphs(batch.graphs(implicit and self.implicit, repair=True), sentences)
 
     def trace(self, graphs: Sequence[Graph]) -> Trace:
         """The states and actions that build the graphs, less their linkage and what the system cannot build."""
