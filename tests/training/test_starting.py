@@ -25,11 +25,20 @@ head_rate = 5e-3
 """
 
 
-@pytest.mark.parametrize(("quantised", "tolerance"), [(False, 1e-6), (True, 0.08)])
-def test_a_model_file_gives_its_weights_back(quantised, tolerance, tiny_run, tmp_path):
-    export(tiny_run, tmp_path / "model", quantised)
+def test_a_model_file_gives_its_weights_back(tiny_run, tmp_path):
+    export(tiny_run, tmp_path / "model", quantised=False)
     weights = restore(tmp_path / "model").state_dict(), load_checkpoint(tiny_run / BEST)[0].state_dict()
-    torch.testing.assert_close(*weights, atol=tolerance, rtol=0)
+    torch.testing.assert_close(*weights, atol=1e-6, rtol=0)
+
+
+def test_rounded_weights_give_nearly_the_same_network(tiny_run, tiny_graphs, tmp_path):
+    """Export moves scales from one layer to the next, so the weights themselves may differ."""
+    export(tiny_run, tmp_path / "model")
+    probabilities = []
+    for network in (restore(tmp_path / "model").eval(), load_checkpoint(tiny_run / BEST)[0].eval()):
+        classifier, vectors = network.classifiers["v1"], network.encode([graph.sentence for graph in tiny_graphs])
+        probabilities.append(classifier.log_probabilities(vectors, classifier.system.trace(tiny_graphs)).exp())
+    torch.testing.assert_close(*probabilities, atol=0.05, rtol=0)
 
 
 def test_coarse_weights_score_the_same_when_given_back(tiny_run, tiny_graphs, tmp_path):

@@ -6,15 +6,16 @@ fused operators nor fixed-scale integer products. Each function mirrors one PyTo
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 import torch
-from onnx import TensorProto
+from onnx import TensorProto, numpy_helper
 from torch import Tensor
 
 from tupa_fast.exporting.onnx_builder import FUSED, Builder
-from tupa_fast.exporting.quantise import OUTPUT_ZERO, WEIGHT_LIMIT, output_scale
+from tupa_fast.exporting.quantise import OUTPUT_ZERO, WEIGHT_LIMIT, output_scale, quantise_linear
 from tupa_fast.exporting.rounding import Rounded, round_rows
 from tupa_fast.inputs.pieces import NO_PIECE
 from tupa_fast.neural.children import NOTHING
@@ -88,7 +89,8 @@ def table_graph(graph: Builder, members: Sequence[Classifier], standardiser: Sta
         return graph.finish(*tables)
     token_parts = graph.concatenate([graph.linear(member.child.tokens, vectors)[0] for member in members])
     spans = graph.node("Pad", token_parts, graph.input("padding", _INT64, [4]), np.float32(NOTHING))
-    return graph.finish(*tables, spans, graph.node("Min", spans, np.float32(NOTHING)))
+    zero = numpy_helper.from_array(np.zeros(1, np.float32 if graph.samples is None else np.uint8))
+    return graph.finish(*tables, spans, graph.node("ConstantOfShape", graph.node("Shape", spans), value=zero))
 
 
 def step_graph(graph: Builder, members: Sequence[Classifier]) -> bytes:
@@ -99,16 +101,8 @@ def step_graph(graph: Builder, members: Sequence[Classifier]) -> bytes:
     terms = [graph.split(from_slots, len(members)), [_flags(graph, member, flags) for member in members]]
     state: tuple[str, ...] = ()
     if core.node_count:
-        state = _join(graph, members)
-        units = graph.node(
-            "Relu", graph.node("Gather", state[1], graph.input("nodes", _INT32, ["states", core.node_count]))
-        )
-        terms.append(
-            [
-                graph.linear(member.nodes, graph.node("Reshape", part, [0, -1]))[0]
-                for member, part in zip(members, graph.split(units, len(members)), strict=True)
-            ]
-        )
+        from_nodes, state = _nodes(graph, members)
+        terms.append(from_nodes)
     scores = graph.add(*(_classify(graph, member, *own) for member, *own in zip(members, *terms, strict=True)))
     return graph.finish(graph.node("Div", scores, np.float32(len(members))) if len(members) > 1 else scores, *state)
 
@@ -150,15 +144,41 @@ def _flags(graph: Builder, classifier: Classifier, flags: str) -> str:
     return graph.node("MatMulIntegerToFloat", flags, weights, np.float32(1), steps, "", "", bias, domain=FUSED)
 
 
-def _join(graph: Builder, members: Sequence[Classifier]) -> tuple[str, str]:
-    """Between two steps each sentence builds at most one edge, so all the joins are one wave."""
-    width = len(members) * members[0].size.child_width
-    spans, units = (graph.input(name, _FLOAT, ["child_rows", width]) for name in CHILD_STATE)
+def _nodes(graph: Builder, members: Sequence[Classifier]) -> tuple[list[str], tuple[str, str]]:
+    """What the node slots add for each member, and the child module's next state."""
+    samples = graph.samples or {}
+    # A unit is read in many slots and steps, so it is rounded just once. Rounding commutes with the maximum.
+    products = [
+        quantise_linear(member.nodes, samples[member.nodes], scaling_cost=math.inf) for member in members if samples
+    ]
+    state = _join(graph, members, [product.input_scale for product in products])
+    nodes = graph.input("nodes", _INT32, ["states", members[0].system.core.node_count])
+    parts = graph.split(graph.node("Gather", state[1], nodes), len(members))
+    units = [(member.nodes, graph.node("Reshape", part, [0, -1])) for member, part in zip(members, parts, strict=True)]
+    if not products:
+        return [graph.linear(layer, value)[0] for layer, value in units], state
+    return [
+        graph.byte_product(layer, product, value)[0] for (layer, value), product in zip(units, products, strict=True)
+    ], state
+
+
+def _join(graph: Builder, members: Sequence[Classifier], unit_scales: Sequence[float]) -> tuple[str, str]:
+    """Between two steps each sentence builds at most one edge, so all the joins are one wave.
+
+    Units start at 0, so the maximum does the work of their ReLU. They are bytes if each member has a scale for them.
+    """
+    child_width = members[0].size.child_width
+    shape = "child_rows", len(members) * child_width
+    spans = graph.input(CHILD_STATE[0], _FLOAT, shape)
+    units = graph.input(CHILD_STATE[1], _UINT8 if unit_scales else _FLOAT, shape)
     joins = graph.node("Cast", graph.input("joins", _INT32, ["joins", 5]), to=_INT64)
     row, parent, child, label = (graph.node("Gather", joins, column, axis=1) for column in ([0], 1, 2, 3))
     labels = graph.concatenate([graph.constant(member.child.labels.weight) for member in members])
     below = graph.node("Gather", spans, child)
     labelled = graph.add(below, graph.node("Gather", labels, label))
+    if unit_scales:
+        steps = graph.node("Div", labelled, np.repeat(np.array(unit_scales, np.float32), child_width))
+        labelled = graph.node("QuantizeLinear", steps, np.float32(1), np.uint8(0))
     return (
         graph.node("ScatterND", spans, row, graph.node("Max", graph.node("Gather", spans, parent), below)),
         graph.node("ScatterND", units, row, graph.node("Max", graph.node("Gather", units, parent), labelled)),

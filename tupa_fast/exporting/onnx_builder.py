@@ -121,7 +121,7 @@ class Builder:
         """The earlier layer's last outputs, which the later one reads, come with their channels scaled for it."""
         assert self.samples is not None
         first = quantise_linear(earlier, self.samples[earlier], self.bits)
-        second = quantise_linear(later, self.samples[later], self.bits, scaling_is_free=True)
+        second = quantise_linear(later, self.samples[later], self.bits, scaling_cost=1)
         others = earlier.out_features - later.in_features
         return first.scaled(np.pad(second.channel_scales, (others, 0), constant_values=1)), second
 
@@ -133,7 +133,11 @@ class Builder:
         return self.node("QuantizeLinear", scaled, scale, zero), scale, zero
 
     def _product(self, layer: nn.Linear, product: QuantisedLinear, scaled: str, parts: int = 1) -> list[str]:
-        value, scale, zero = self._round(product, scaled)
+        return self.byte_product(layer, product, self._round(product, scaled)[0], parts)
+
+    def byte_product(self, layer: nn.Linear, product: QuantisedLinear, value: str, parts: int = 1) -> list[str]:
+        """The layer's output, cut into equal parts, from an input that has been rounded as the product says."""
+        scale, zero = np.float32(product.input_scale), np.uint8(product.input_zero)
         return [
             self.node("MatMulIntegerToFloat", value, weights, scale, scales, zero, "", bias, domain=FUSED)
             for (weights, bias), scales in zip(

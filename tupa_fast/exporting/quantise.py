@@ -27,8 +27,7 @@ _SAMPLE_ROWS = 20_000
 _ROWS_FOR_RANGES, _ROWS_FOR_ERRORS = 3000, 500
 _CLIPPINGS = (1.0, 0.8, 0.6, 0.45, 0.3)
 _BALANCES = (0.35, 0.5, 0.65)
-# Scaling the input's channels takes a pass over it, which must cut the squared error by this factor to be worth it.
-_WORTH_SCALING = 1.5
+_SCALING_PASS = 1.5  # the `scaling_cost` of an operator of its own
 _OUTPUT_CLIPPINGS = (1.0, 0.8, 0.6, 0.5, 0.4, 0.3)
 OUTPUT_ZERO = 128
 """The byte that stands for 0 in a product whose output is rounded."""
@@ -65,11 +64,11 @@ def sample_inputs(network: Network, batches: Iterable[tuple[Sequence[Sentence], 
 
 
 def quantise_linear(
-    layer: nn.Linear, sample: Tensor, bits: float | None = None, scaling_is_free: bool = False
+    layer: nn.Linear, sample: Tensor, bits: float | None = None, scaling_cost: float = _SCALING_PASS
 ) -> QuantisedLinear:
     """Choose, among a few settings, the one with the least error on the sampled inputs.
 
-    Scaling the input's channels is free where an earlier product can do it.
+    The input's channels are scaled only if that divides the squared error by more than `scaling_cost`.
     """
     weight, inputs = layer.weight.detach(), sample[:_ROWS_FOR_RANGES]
     exact = inputs[:_ROWS_FOR_ERRORS] @ weight.T
@@ -92,7 +91,7 @@ def quantise_linear(
     candidates = (gain ** (1 - balance) / loudness**balance for balance in _BALANCES)
     channels = min((scales / scales.median() for scales in candidates), key=error)
     unscaled = torch.ones_like(channels)
-    if not scaling_is_free and error(unscaled) <= _WORTH_SCALING * error(channels):
+    if error(unscaled) / scaling_cost <= error(channels):
         channels = unscaled
     clipping = min(_CLIPPINGS, key=functools.partial(error, channels))
 

@@ -76,34 +76,44 @@ def dequantised(serialised: bytes) -> tuple[ModelProto, dict[str, NDArray[Any]]]
     constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
     makers = {node.output[0]: node for node in model.graph.node}
     uses = Counter(name for node in model.graph.node for name in node.input)
-    rounded = {node.input[0] for node in model.graph.node if node.op_type == "QuantizeLinear"}
-    scalings = {name for name in rounded & makers.keys() if makers[name].op_type == "Mul" and uses[name] == 1}
+    roundings = {node.output[0]: node.input[0] for node in model.graph.node if node.op_type == "QuantizeLinear"}
+    scalings = {
+        name for name in makers.keys() & roundings.values() if makers[name].op_type == "Mul" and uses[name] == 1
+    }
     nodes = []
 
-    def multiply(value: str, weights: str, scales: str, product: str) -> None:
+    def multiply(value: str, value_scale: str, weights: str, scales: str, product: str) -> None:
         constants[weights] = constants[weights] * constants[scales]
-        if value in makers:  # it was rounded, perhaps after its channels were scaled
-            value = makers[value].input[0]
+        if value in roundings:  # perhaps after its channels were scaled
+            value = roundings[value]
             if value in scalings:
                 value, channels = makers[value].input
                 constants[weights] *= constants[channels][:, None]
-        else:  # an input that is bytes already
-            nodes.append(helper.make_node("Cast", [value], [value := f"{weights}.input"], to=_FLOAT))
+        else:  # flags and units, which count in steps of their scale
+            constants[weights] *= constants[value_scale]
+            if value not in makers:
+                nodes.append(helper.make_node("Cast", [value], [value := f"{weights}.input"], to=_FLOAT))
         nodes.append(helper.make_node("MatMul", [value, weights], [product]))
 
     for node in model.graph.node:
         if node.op_type == "QLinearMatMul":
-            multiply(node.input[0], node.input[3], node.input[4], node.output[0])
+            value, value_scale, _, weights, scales, *_ = node.input
+            multiply(value, value_scale, weights, scales, node.output[0])
         elif node.op_type == "MatMulIntegerToFloat" and node.input[0] in constants:  # the sum of the table's rows
             constants[node.input[0]] = constants[node.input[0]].astype(np.float32)
             nodes.append(helper.make_node("MatMul", node.input[:2], node.output))
-            model.graph.input[0].type.tensor_type.elem_type = _FLOAT
         elif node.op_type == "MatMulIntegerToFloat":
-            value, weights, _, scales, _, _, bias = node.input
-            multiply(value, weights, scales, f"{weights}.product")
+            value, weights, value_scale, scales, _, _, bias = node.input
+            multiply(value, value_scale, weights, scales, f"{weights}.product")
             nodes.append(helper.make_node("Add", [f"{weights}.product", bias], node.output))
+        elif node.op_type == "ConstantOfShape":  # the first units, whose default is a float 0
+            nodes.append(helper.make_node("ConstantOfShape", node.input, node.output))
         elif node.op_type != "QuantizeLinear" and node.output[0] not in scalings:
+            node.input[:] = [roundings.get(name, name) for name in node.input]
             nodes.append(node)
+    for given in model.graph.input:
+        if given.name in ("table", "units"):
+            given.type.tensor_type.elem_type = _FLOAT
     graph = helper.make_graph(nodes, model.graph.name, model.graph.input, model.graph.output)
     used = {name for node in nodes for name in node.input}
     return helper.make_model(graph, ir_version=model.ir_version), {
@@ -124,6 +134,8 @@ def _in_half(serialised: bytes) -> ModelProto:
     for node in graph.node:
         if node.op_type == "Cast" and node.attribute[0].i == _FLOAT:
             node.attribute[0].i = _HALF
+        elif node.op_type == "ConstantOfShape":
+            node.attribute.append(helper.make_attribute("value", numpy_helper.from_array(np.zeros(1, np.float16))))
         elif node.op_type == "Gelu":  # the standard one came after _OPSET
             node.domain = _FUSED
         elif node.op_type == "Attention":  # so did this one
