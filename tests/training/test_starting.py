@@ -9,6 +9,7 @@ from support import graph_of, shape, write_folder
 
 from tupa_fast import Parser, evaluate, read_graphs
 from tupa_fast.exporting.export import export
+from tupa_fast.exporting.quantise import OUTPUT_ZERO
 from tupa_fast.neural.checkpoint import BEST, load_checkpoint
 from tupa_fast.runtime.model import Model
 from tupa_fast.training.starting import restore, with_actions, with_encoder
@@ -50,7 +51,7 @@ def test_coarse_weights_score_the_same_when_given_back(tiny_run, tiny_graphs, tm
         scores = classifier.score(classifier.start(network.encoder(windows), 0), states)
     steps = engine.scorer(engine.encode(windows), 0)
     np.testing.assert_allclose(scores, steps(states), atol=1.0)
-    assert not steps._resident["table"].numpy()[: states.slots.shape[1]].any()  # the rows of an absent token
+    assert (steps._resident["table"].numpy()[: states.slots.shape[1]] == OUTPUT_ZERO).all()  # an absent token's rows
 
 
 @pytest.mark.parametrize(("before", "after"), [(False, True), (True, False), (True, True)])
