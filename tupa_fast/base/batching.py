@@ -36,9 +36,9 @@ def by_tokens(items: Iterable[Tokenised], budget: int) -> Iterator[list[Tokenise
 
 
 def decoding_batches(items: Iterable[Tokenised], budget: int) -> Iterator[list[Tokenised]]:
-    """As `by_tokens`, but a batch of long sentences may be eight times as large, so that a step has enough rows."""
+    """As `by_tokens`, but a batch of long sentences may be four times as large, so that a step has enough rows."""
     return fill(
-        sorted(items, key=_length), lambda item: min(_length(item), max(budget // 16, _length(item) // 8, 1)), budget
+        sorted(items, key=_length), lambda item: min(_length(item), max(budget // 16, _length(item) // 4, 1)), budget
     )
 
 

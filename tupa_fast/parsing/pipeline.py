@@ -24,9 +24,9 @@ from tupa_fast.runtime.session import Device
 from tupa_fast.text.language import LANGUAGES
 from tupa_fast.text.segment import ready_to_parse
 
-CPU_BATCH_SIZE, GPU_BATCH_SIZE, MAX_BATCH_SIZE = 2000, 50_000, 100_000
+CPU_BATCH_SIZE, GPU_BATCH_SIZE, MAX_BATCH_SIZE = 4000, 50_000, 100_000
 # The more batches are sorted together, the more sentences of one length share a call to the encoder.
-BATCHES_READ_AHEAD = 24
+BATCHES_READ_AHEAD = 12
 # Starting CUDA takes seconds, in which a CPU with many cores parses about this many tokens.
 _WORTH_A_GPU = 300_000
 _GPU_THREADS = 6

@@ -28,10 +28,14 @@ class CpuEncoder:
 
     def __call__(self, windows: Windows) -> NDArray[np.float32]:
         """The positions' pieces and shapes -> [tokens, width]"""
-        states = np.empty((len(windows.shapes), self._width), np.float32)
-        for rows in equal_windows(windows, _ENCODER_ROWS):
-            (states[rows],) = self._session(pieces=windows.pieces[rows], shapes=windows.shapes[rows])
-        return states[windows.token_positions]
+        tokens = len(windows.token_positions)
+        vectors = np.empty((tokens + 1, self._width), np.float32)  # the last row takes what no token needs
+        row_of_position = np.full(len(windows.shapes), tokens)
+        row_of_position[windows.token_positions] = np.arange(tokens)
+        for positions in equal_windows(windows, _ENCODER_ROWS):
+            (states,) = self._session(pieces=windows.pieces[positions], shapes=windows.shapes[positions])
+            vectors[row_of_position[positions]] = states
+        return vectors[:tokens]
 
 
 class CpuClassifier:
