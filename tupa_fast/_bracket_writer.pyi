@@ -1,0 +1,3 @@
+from tupa_fast.graph import Graph
+
+def bracket_line(graph: Graph) -> str: ...

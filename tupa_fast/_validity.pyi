@@ -1,0 +1,3 @@
+from tupa_fast.graph import Graph
+
+def find_faults(graph: Graph) -> list[tuple[int, str]]: ...
