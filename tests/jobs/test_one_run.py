@@ -117,6 +117,7 @@ def test_any_series_of_runs_leaves_one_run_or_an_unfinished_folder(fuzz_rounds):
 
 
 def test_ids_that_the_disk_takes_for_one_are_refused(monkeypatch):
+    monkeypatch.setattr("sys.platform", "darwin")
     for method in ("exists", "read_bytes"):
         real = getattr(Path, method)
         monkeypatch.setattr(Path, method, lambda path, real=real: real(Path(str(path).replace("A.xml", "a.xml"))))

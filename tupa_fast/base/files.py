@@ -81,6 +81,31 @@ def replacing(path: Path, sync: bool = False) -> Iterator[BinaryIO]:
         raise
 
 
+def create_file(folder: Path, name: str, contents: bytes) -> bool:
+    """Make a file that is whole or absent at every moment. If the name is taken, change nothing and return False."""
+    if sys.platform == "linux":
+        with contextlib.suppress(OSError):  # the general way, below, works on every disk and says what is wrong
+            _create_by_linking(folder, name, contents)
+            return True
+    if (folder / name).exists():
+        return False
+    with replacing(folder / name) as file:
+        file.write(contents)
+    return True
+
+
+def _create_by_linking(folder: Path, name: str, contents: bytes) -> None:
+    """Write a file that has no name, and then give it one. That changes the folder once, and a draft three times."""
+    descriptor = os.open(folder, os.O_WRONLY | os.O_TMPFILE, 0o666)
+    try:
+        while contents:
+            contents = contents[os.write(descriptor, contents) :]
+        # Before Python 3.13, the link in /proc is followed only if a `src_dir_fd` is given. Its value is not used.
+        os.link(f"/proc/self/fd/{descriptor}", f"{folder}/{name}", src_dir_fd=descriptor)
+    finally:
+        os.close(descriptor)
+
+
 def draft_of(path: Path) -> Path:
     """A hidden name beside `path`. It is always the same, so the next attempt clears away what a killed one left."""
     return path.with_name(f".{path.name}.partial")

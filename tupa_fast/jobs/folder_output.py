@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tupa_fast.base.errors import TupaError, counted
-from tupa_fast.base.files import OverwritePolicy, inherit_permissions, move_into_place, replacing
+from tupa_fast.base.files import OverwritePolicy, create_file, inherit_permissions, move_into_place
 from tupa_fast.formats.paths import FOLDER_JOURNAL, SHARDS_MARKER, folder_journals, shards_markers
 from tupa_fast.jobs.journal import Fingerprint, Journal, Mode
 from tupa_fast.jobs.outputs import ResumableOutput
@@ -77,19 +77,17 @@ class FolderOutput(ResumableOutput):
             self._staging.mkdir(exist_ok=True)
 
     def write(self, name: str, contents: bytes) -> None:
-        file_name = self._naming.of(name)
-        path = (self._staging if self._journal.mode is Mode.REPLACE else self._path) / file_name
-        if path.exists():
-            if path.read_bytes() != contents:
-                raise self._conflict(path)
-            self._policy.check(path)
-        elif self._journal.mode is Mode.VERIFY:
+        file_name, mode = self._naming.of(name), self._journal.mode
+        folder = self._staging if mode is Mode.REPLACE else self._path
+        if mode is not Mode.VERIFY and create_file(folder, file_name, contents):
+            self._written += len(contents)
+            if mode is Mode.REPLACE:
+                inherit_permissions(folder / file_name, self._path / file_name)
+            return
+        path = folder / file_name
+        if not path.exists() or path.read_bytes() != contents:
             raise self._conflict(path)
-        else:
-            with replacing(path) as file:
-                self._written += file.write(contents)
-            if self._journal.mode is Mode.REPLACE:
-                inherit_permissions(path, self._path / file_name)
+        self._policy.check(path)
 
     def finish(self, ids: Set[str]) -> None:
         files = self._graph_files()
