@@ -7,6 +7,7 @@ from support import graph_of, random_parses, run_with_ucca, shape, write_folder
 
 from tupa_fast import TupaError, broken_rules, read_graphs
 from tupa_fast._xml_reader import Reader
+from tupa_fast.formats import xml
 from tupa_fast.formats.xml import parse_xml, plain_xml, read_graph, read_sentence
 
 GRAPH = graph_of("[H [A Zoë] [P+A came] [A ∅]] [L &] [H [A* Zoë] [P <left>]] .", 'a"b')
@@ -102,39 +103,36 @@ def test_a_bad_document_is_refused_with_its_cause(damage, message):
         reread(damage(GRAPH.to_xml()))
 
 
-def test_the_scanner_takes_only_what_expat_does_and_reads_it_alike(fuzz_rounds):
-    def outcome(reader):
+@pytest.mark.parametrize("declaration", ["", "<?xml version='1.0' encoding='utf-8'?>\n"])
+def test_the_scanner_takes_only_what_expat_does_and_reads_it_alike(declaration, fuzz_rounds, monkeypatch):
+    def outcome(read, document):
         try:
-            return read_graph(reader).to_xml()
+            return plain_xml(read_graph(read(document)).to_xml())
         except TupaError as error:
             return str(error)
 
-    text = GRAPH.to_xml().replace("<attributes />", '<attributes a="&#233;&gt;" /><extra><b /></extra>', 3)
+    def through_expat(document):
+        return Reader(plain_xml(document), vouched=True)
+
+    left_to_expat = []
+    monkeypatch.setattr(xml, "plain_xml", lambda document: left_to_expat.append(document) or plain_xml(document))
+    text = GRAPH.to_xml().replace("<attributes />", '<attributes a="&#233;&gt;ü" /><extra><b /></extra>', 3)
+    text = declaration + text
+    pieces = [*"<>/&;#\"'= \n\t\0a0:.-xé\x85\u2028\ufffe😀", "", "&#0;", "&#55296;", "&#1114112;", ' a="1"']
     generator = random.Random(0)
-    scanned = 0
-    for _ in range(10 * fuzz_rounds):
+    for _ in range(5 * fuzz_rounds):
         place = generator.randrange(len(text))
-        piece = generator.choice(
-            [*"<>/&;#\"'= \n\t\0a0:.-x", "", "&#0;", "&#55296;", "&#1114112;", ' a="1"', "<a>", "</a>", "<a/>"]
-        )
+        piece = generator.choice([*pieces, "<a>", "</a>", "<a/>"])
         document = text[:place] + piece + text[place + generator.choice([0, 1, 1, 9, 9999]) :]
-        reader = Reader(document.encode(), vouched=False)
-        if reader.is_plain:
-            scanned += 1
-            assert plain_or_message(outcome(reader)) == plain_or_message(
-                outcome(Reader(plain_xml(document), vouched=True))
-            )
-    assert fuzz_rounds < scanned < 9 * fuzz_rounds
-
-
-def plain_or_message(text):
-    return plain_xml(text) if text.startswith("<root") else text
+        assert outcome(parse_xml, document) == outcome(through_expat, document)
+    assert 0.1 < len(left_to_expat) / (5 * fuzz_rounds) < 0.9
 
 
 def test_xml_in_any_other_form_reads_the_same():
     text = GRAPH.to_xml()
     for other in (
         '<?xml version="1.0"?>\n<!-- note -->' + text,
+        '<?xml version="1.0" encoding="UTF-8"?>\n' + text.replace("&#235;", "ë"),
         text.replace("&#235;", "ë").replace('type="FN"', "type = 'FN'"),
         text.replace("&#235;", "&#xEB;").replace("</node>", "text<![CDATA[<]]></node>"),
     ):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import NoReturn
 from xml.etree import ElementTree
 from xml.parsers import expat
@@ -13,11 +14,16 @@ from tupa_fast.graph import Graph, Sentence
 
 __all__ = ["moved_token_remark", "parse_xml", "read_graph", "read_sentence", "write_xml"]
 
+_DECLARATION = re.compile(r"""<\?xml version=(["'])1\.0\1( encoding=(["'])(utf|UTF)-8\3)? ?\?>""")
+
 
 def parse_xml(document: str | bytes) -> Reader:
     """A reader for a document. One that is given as bytes may declare its own encoding."""
-    if isinstance(document, str) and document.isascii():
-        reader = Reader(document.encode(), vouched=False)
+    if isinstance(document, str):
+        # Characters beyond ASCII become references. Anywhere but in a value, those leave the document to expat.
+        declaration = _DECLARATION.match(document)
+        body = document[declaration.end() :] if declaration else document
+        reader = Reader(body.encode("ascii", "xmlcharrefreplace"), vouched=False)
         if reader.is_plain:
             return reader
     return Reader(plain_xml(document), vouched=True)
