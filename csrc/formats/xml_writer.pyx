@@ -72,7 +72,6 @@ cdef int add_units(string& text, graph, dict remarks) except -1:
     cdef Py_ssize_t unit, row, length = len(graph.tokens), units = min(len(kinds), <Py_ssize_t>numbers.size())
     cdef vector[string] types, categories, outgoing = vector[string](numbers.size())
     cdef string* lines
-    check_edges(edges, length, units, len(graph.labels))
     for label in graph.labels:
         types.push_back(string())
         categories.push_back(string())
@@ -80,6 +79,7 @@ cdef int add_units(string& text, graph, dict remarks) except -1:
         for category in label:
             add_escaped(categories.back().append('        <category tag="'), category)
             categories.back().append('" />\n')
+    check_edges(edges, length, units, types.size())
 
     for row in range(edges.shape[0]):
         lines = &outgoing[edges[row, 0] - length]
