@@ -16,7 +16,7 @@ import numpy as np
 from tupa_fast.base.errors import TupaError
 
 ctypedef pair[Py_ssize_t, Py_ssize_t] Span
-ctypedef pair[Span, pair[int, int]] Anchor  # then the place of its node in the record, and its TokenType
+ctypedef pair[Span, pair[int, int]] Anchor  # a token's span, the place of its node in the record, and its TokenType
 ctypedef pair[pair[int, int], pair[int, int]] Row  # parent and child, then the place of its label and its kind
 
 cdef enum TokenType:

@@ -45,8 +45,8 @@ cdef struct Node:
     int kind
     bint exists
     vector[int] outgoing, incoming
-    int edits  # of the outgoing edges
-    int reached  # the latest search that did
+    int edits  # how often its outgoing edges have changed
+    int reached  # the number of the latest search that reached it
 
 cdef struct Editable:
     int length  # in tokens, which are the first nodes, and so also the root

@@ -109,7 +109,7 @@ cdef vector[Yield] distinct_yields(const vector[Item]& items):
 
 @cython.final
 cdef class Comparison:
-    """One pair of graphs, counted."""
+    """The counts of matched, guessed and gold edges for a guessed graph and its gold one."""
 
     cdef dict numbers  # of labels
     cdef vector[vector[int]] categories  # of each label

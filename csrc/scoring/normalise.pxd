@@ -18,7 +18,7 @@ from graph cimport IMPLICIT, ORDINARY, PUNCTUATION
 cdef struct Visit:
     int unit
     vector[int] waiting  # its children, last first
-    int edits  # the unit's, when those were listed
+    int edits  # the unit's count of edits when its children were listed
 
 cdef enum:
     UNSEEN, ON_PATH, DONE

@@ -134,7 +134,7 @@ cdef class Validator:
         """Check the edges out of a unit."""
         cdef Categories found = Categories(0, 0), label
         cdef Py_ssize_t count = 0, relations = 0, index = self.outgoing.first[unit]
-        cdef int outside_scenes = 0
+        cdef int outside_scenes = 0  # the categories of the edges that are not H
         cdef bint has_remote = False
         while index != NONE:
             label = self.categories[self.edges[index].label]
@@ -163,10 +163,14 @@ cdef class Validator:
         return 0
 
     cdef name(self, Edge edge):
+        """The edge's first category. A label that was made by hand may have none."""
         return next(iter(self.labels[edge.label]), "")
 
     cdef not_beside_scenes(self, Py_ssize_t unit, int excused):
-        """The alphabetically first category that a unit of scenes cannot hold, on an edge without the excused ones."""
+        """The alphabetically first category under a unit that cannot stand beside H.
+
+        Edges with an `excused` category are passed over.
+        """
         cdef Py_ssize_t label, index = self.outgoing.first[unit]
         found = []
         while index != NONE:
@@ -197,7 +201,10 @@ cdef class Validator:
         return covers
 
     cdef Py_ssize_t unit_on_cycle(self) except -2:
-        """The first unit that a depth-first search comes back to, or NONE. Nodes are tried as edges first name them."""
+        """The first unit that a depth-first search comes back to, or NONE.
+
+        Nodes are tried in the order in which the edges first name them.
+        """
         cdef Groups children
         cdef vector[Visit] visits = vector[Visit](self.nodes, UNSEEN)
         cdef vector[Py_ssize_t] starts, path

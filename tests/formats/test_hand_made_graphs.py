@@ -33,9 +33,10 @@ def damaged(graph, generator):
     edges, sentence = graph.edges.copy(), graph.sentence
     if edges.size:
         edges.flat[generator.randrange(edges.size)] = generator.choice([-(2**31), -1, 2**31 - 1, *range(20)])
+    kinds = bytes(generator.choices([*range(4), 255], k=len(graph.unit_kinds)))
     choices = {
         "edges": [edges, edges, edges, edges[::-1], edges[:, :3], edges.astype(np.int64), None],
-        "unit_kinds": [b"", graph.unit_kinds[1:], generator.randbytes(len(graph.unit_kinds)), None],
+        "unit_kinds": [b"", kinds[1:], kinds, kinds, None],
         "labels": [(), graph.labels[1:], *([label] * len(graph.labels) for label in [(), [], (None,), None])],
         "unit_ids": [[1], range(-9, 0)],
         "sentence": [
