@@ -45,9 +45,10 @@ def _cut(graph: Graph, parts: Sequence[str], spans: Sequence[range], marks: set[
         for part in span
     )
     shift = len(parts) - len(spans)
-    edges = [
-        (parent + shift, node, label, kind)
-        for parent, child, label, kind in graph.labelled_edges()
+    edges = {
+        (row, node): (parent + shift, node, label, kind)
+        for row, (parent, child, label, kind) in enumerate(graph.labelled_edges())
         for node in (spans[child] if child < len(spans) else [child + shift])
-    ]
-    return Graph.build(Sentence(graph.id, parts, punctuation), edges, graph.unit_kinds, graph.unit_ids)
+    }
+    cut = Graph.build(Sentence(graph.id, parts, punctuation), edges.values(), graph.unit_kinds, graph.unit_ids)
+    return cut.with_confidences_of(graph, [row for row, _ in edges])

@@ -113,7 +113,8 @@ class _Passage:
                 moves.append((row, len(edges)))
                 edges.append((numbers[parent], numbers[child], label, kind))
         remarks = {new: old_remarks[old] for old, new in moves if old in old_remarks}
-        return Graph.build(_sentence(self._graph.sentence, name, start, end), edges, kinds, remarks=remarks or None)
+        part = Graph.build(_sentence(self._graph.sentence, name, start, end), edges, kinds, remarks=remarks or None)
+        return part.with_confidences_of(self._graph, [row for row, _ in rows])
 
     def _units_and_edges(self, start: int, end: int) -> tuple[list[int], list[tuple[int, int]]]:
         """The units that belong with these tokens, and the row and parent of each edge, in the passage's order."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from tupa_fast._tree import is_tree
 from tupa_fast.base.errors import TupaError
 
 if TYPE_CHECKING:
+    from tupa_fast._scenes import Reading
     from tupa_fast.graph.units import Edge, Unit
 
 Label = tuple[str, ...]
@@ -38,7 +39,8 @@ class Syntax(NamedTuple):
     """Each token's part of speech, dependency type and entity type, each possibly empty."""
 
 
-@dataclass(frozen=True, slots=True)
+# Like Graph, it is never changed once it is made. Neither is frozen, since frozen dataclasses are slow to make.
+@dataclass(slots=True, unsafe_hash=True)
 class Sentence:
     """The tokens of a sentence, or of a passage of several."""
 
@@ -81,7 +83,7 @@ class Sentence:
         return " ".join(self.tokens), offsets
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class Graph:
     """A UCCA graph. Start from `root`, `units` or `scenes` to explore it.
 
@@ -116,6 +118,11 @@ class Graph:
         rows = [(parent, child, labels.setdefault(label, len(labels)), kind) for parent, child, label, kind in edges]
         array = np.array(rows, np.int32).reshape(-1, 4)
         return cls(sentence, array, bytes(unit_kinds), tuple(labels), unit_ids, remarks)
+
+    def with_confidences_of(self, source: Graph, rows: Sequence[int]) -> Graph:
+        """This graph with the confidences of the one that it was made from. `rows` has each edge's row there."""
+        edge_confidences = None if source.edge_confidences is None else source.edge_confidences[list(rows)]
+        return replace(self, confidence=source.confidence, edge_confidences=edge_confidences)
 
     def check_tree(self) -> None:
         """Raise `NotATreeError` if a node has two primary parents, the root has one, or primary edges loop."""
@@ -160,11 +167,25 @@ class Graph:
     # The rest are conveniences over modules that build on this one, and so import them late.
 
     @functools.cached_property
+    def _units_and_scenes(self) -> tuple[list[Unit], list[Unit]]:
+        from tupa_fast._units import make_units
+        from tupa_fast.graph.units import Edge, Unit
+
+        self.check_tree()
+        return make_units(self, Unit, Edge)
+
+    @functools.cached_property
+    def reading(self) -> Reading:
+        """The compiled view from which units and tables take their texts."""
+        from tupa_fast._scenes import Reading
+
+        self.check_tree()
+        return Reading(self)
+
+    @property
     def units(self) -> list[Unit]:
         """Every unit but linkage, parents before their children, in reading order."""
-        from tupa_fast.graph.units import make_units
-
-        return make_units(self)
+        return self._units_and_scenes[0]
 
     @property
     def root(self) -> Unit:
@@ -174,7 +195,7 @@ class Graph:
     @property
     def scenes(self) -> list[Unit]:
         """The units that have a main relation."""
-        return [unit for unit in self.units if unit.is_scene]
+        return list(self._units_and_scenes[1])
 
     @property
     def remote_edges(self) -> list[Edge]:
@@ -204,6 +225,12 @@ class Graph:
         from tupa_fast.drawing.svg import draw_svg
 
         return draw_svg(self, against)
+
+    def to_networkx(self) -> Any:
+        """A `networkx.MultiDiGraph` of the units and tokens. This needs the networkx package."""
+        from tupa_fast.formats.networkx_graphs import to_networkx
+
+        return to_networkx(self)
 
     def to_ucca(self) -> Any:
         """A `ucca.core.Passage`. This needs the ucca package."""

@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from tupa_fast.graph.arrays import IMPLICIT, LINK, LINKAGE, PUNCTUATION, REMOTE, Graph, Label
-
-_STOPS_AND_COMMAS = ".,;:!?…"
+from tupa_fast.graph.arrays import Graph, Label
 
 
-@dataclass(frozen=True, slots=True)
-class Edge:
+class Edge(NamedTuple):
     """A primary or remote edge from one unit to another."""
 
     parent: Unit
     child: Unit
     categories: Label
     remote: bool
+    confidence: float | None = None
+    """The chance that the edge is right, if the graph came from the parser."""
 
     @property
     def category(self) -> str:
@@ -30,18 +30,25 @@ class Unit:
     """A node of a graph, such as a scene, a participant or a single word's unit."""
 
     graph: Graph
-    id: str
-    """The unit's ID in XML, such as "1.4"."""
+    index: int
+    """The unit's place in `graph.unit_kinds`."""
     is_implicit: bool
     is_punctuation: bool
-    parent: Unit | None = None
+    parent: Unit | None
     """The unit that the primary edge comes from."""
-    categories: Label = ()
+    categories: Label
     """The categories of the primary edge that leads here. The root has none."""
-    edges: list[Edge] = field(default_factory=list)
+    confidence: float | None
+    """The confidence of that edge."""
+    edges: list[Edge]
     """The edges to other units, primary and remote, in reading order."""
-    own_positions: list[int] = field(default_factory=list)
+    own_positions: list[int]
     """The positions of the tokens that this unit holds directly."""
+
+    @property
+    def id(self) -> str:
+        """The unit's ID in XML, such as "1.4"."""
+        return f"1.{self.graph.unit_numbers()[self.index]}"
 
     @property
     def category(self) -> str | None:
@@ -55,7 +62,8 @@ class Unit:
 
     def find(self, *categories: str) -> list[Unit]:
         """The children, remote ones included, whose edge has any of the categories."""
-        return [edge.child for edge in self.edges if any(category in edge.categories for category in categories)]
+        wanted = set(categories)
+        return [edge.child for edge in self.edges if not wanted.isdisjoint(edge.categories)]
 
     def walk(self, remote: bool = False) -> Iterator[Unit]:
         """This unit and each one below it, parents first; with `remote`, through remote edges too."""
@@ -88,16 +96,7 @@ class Unit:
 
         Stops and commas at either end are left out: where they hang in a graph means nothing.
         """
-        positions = self.positions
-        said = [
-            place for place, position in enumerate(positions) if self.graph.tokens[position].strip(_STOPS_AND_COMMAS)
-        ]
-        parts, last_end = [], None
-        for position in positions[said[0] : said[-1] + 1] if said else positions:
-            start, end = self.graph.offsets[position]
-            parts.append(("" if last_end in (None, start) else " ") + self.graph.tokens[position])
-            last_end = end
-        return "".join(parts)
+        return self.graph.reading.text(self.index)
 
     @property
     def is_discontinuous(self) -> bool:
@@ -122,6 +121,41 @@ class Unit:
         return self.find("A")
 
     @property
+    def adverbials(self) -> list[Unit]:
+        """The D children, remote ones included. Under v1, expressions of time are among them."""
+        return self.find("D")
+
+    @property
+    def times(self) -> list[Unit]:
+        """The T children, remote ones included. Only v2 has any."""
+        return self.find("T")
+
+    @property
+    def scene_text(self) -> str:
+        """What the scene says: its own words, its remote children, and any negation that governs it from outside."""
+        return self.graph.reading.scene_text(self.index)
+
+    @property
+    def predicate(self) -> str:
+        """`scene_text` without the participants, such as "did not leave"."""
+        return self.graph.reading.predicate(self.index)
+
+    @property
+    def linker(self) -> str:
+        """The words that link a parallel scene to those beside it, such as "because". It is empty if there are none."""
+        return self.graph.reading.linker(self.index)
+
+    @property
+    def role(self) -> str:
+        """What the scene is in its sentence: "parallel", "participant", "elaborator" or "other"."""
+        return self.graph.reading.role(self.index)
+
+    @property
+    def scene_confidence(self) -> float | None:
+        """The mean confidence of the edge that leads to the scene and of the edges to its parts, punctuation aside."""
+        return self.graph.reading.scene_confidence(self.index)
+
+    @property
     def centers(self) -> list[Unit]:
         """Where the chains of C edges end: the heads of the phrase. Without a C, the unit itself."""
         found, pending, seen = [], [self], {self}
@@ -136,37 +170,3 @@ class Unit:
 
     def __repr__(self) -> str:
         return f"<Unit {self.id} {'+'.join(self.categories) or 'root'} {self.text!r}>"
-
-
-def make_units(graph: Graph) -> list[Unit]:
-    """The units in reading order, root first. Loose ones, which TUPA can produce, follow the root's."""
-    graph.check_tree()
-    length = len(graph.tokens)
-    units = [
-        Unit(graph, f"1.{number}", kind == IMPLICIT, kind == PUNCTUATION)
-        for number, kind in zip(graph.unit_numbers(), graph.unit_kinds, strict=True)
-    ]
-    for parent_number, child_number, label, kind in graph.labelled_edges():
-        if kind == LINKAGE:
-            continue
-        parent = units[parent_number - length]
-        if child_number >= length:
-            parent.edges.append(Edge(parent, units[child_number - length], label, kind == REMOTE))
-        if kind == REMOTE:
-            continue
-        if child_number < length:
-            parent.own_positions.append(child_number)
-        else:
-            units[child_number - length].parent = parent
-            units[child_number - length].categories = label
-
-    units = [unit for unit, kind in zip(units, graph.unit_kinds, strict=True) if kind != LINK]
-    tops = [unit for unit in units if unit.parent is None]
-    downward = [unit for top in tops for unit in top.walk()]
-    first: dict[Unit, int] = {}
-    for unit in reversed(downward):
-        unit.own_positions.sort()
-        first[unit] = min([*unit.own_positions[:1], *(first[child] for child in unit.children)], default=length)
-    for unit in downward:
-        unit.edges.sort(key=lambda edge: first.get(edge.child, length))
-    return [unit for top in tops for unit in top.walk()]

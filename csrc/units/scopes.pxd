@@ -1,0 +1,240 @@
+# What bears on a scene from outside it: its sentence, its linker, and the negations that govern it.
+#
+# A "clause" is a scene, or a parallel scene whose main relation is unsaid and was given no implicit unit.
+
+from libcpp.algorithm cimport sort
+from libcpp.pair cimport pair
+from libcpp.vector cimport vector
+
+from outline cimport (
+    CENTER, CONNECTOR, ELABORATOR, GROUND, LINKER, MARK, PARALLEL, RELATOR, Node, Outline,
+)
+from wording cimport DISJUNCTION, NEGATION, NEGATIVE_LINK, SENTENCE_END, WORD, Token, put_in_order
+
+ctypedef pair[int, int] Member  # a token, and the child that covers it
+
+
+cdef struct Scope:
+    bint is_clause
+    bint has_clause  # it is one, or one lies below it
+    int clause  # the nearest one at or above it, or -1
+    int token_kinds  # of all the tokens that it covers
+    int child_categories
+    int first_word, last_word  # the sentence's length and -1 if it has none
+
+
+cdef struct Scopes:
+    vector[Scope] units
+    vector[int] sentence_of  # for each token, from 0
+    vector[vector[int]] linkers  # for each unit, the tokens that link it to its sisters
+    vector[vector[int]] negations  # for each unit, the tokens of its sisters that negate it
+
+
+cdef inline int read_scopes(Scopes& scopes, Outline& outline, vector[Token]& tokens, sentence) except -1:
+    """Fill empty scopes."""
+    cdef int unit
+    describe_units(scopes, outline, tokens)
+    number_sentences(scopes, outline, tokens, sentence)
+    scopes.linkers.resize(outline.units.size())
+    scopes.negations.resize(outline.units.size())
+    for unit in outline.order:
+        if scopes.units[unit].child_categories & PARALLEL or (
+            not scopes.units[unit].is_clause and scopes.units[unit].token_kinds & (NEGATION | NEGATIVE_LINK)
+        ):
+            share_out(scopes, outline, tokens, unit)
+    return 0
+
+
+cdef inline int describe_units(Scopes& scopes, Outline& outline, vector[Token]& tokens) except -1:
+    cdef int rank, unit, place, token
+    cdef Node* node
+    cdef Scope* scope
+    cdef Scope* above
+    scopes.units.assign(outline.units.size(), Scope(False, False, -1, 0, 0, tokens.size(), -1))
+    for rank in reversed(range(<int>outline.order.size())):
+        node, scope = &outline.units[outline.order[rank]], &scopes.units[outline.order[rank]]
+        scope.is_clause = node.main_relation >= 0 or node.categories & ~scope.child_categories & PARALLEL != 0
+        scope.has_clause |= scope.is_clause
+        for place in range(node.tokens, node.end_own_tokens):
+            token = outline.tokens[place]
+            scope.token_kinds |= tokens[token].kind
+            if tokens[token].kind & WORD:
+                scope.first_word, scope.last_word = min(scope.first_word, token), max(scope.last_word, token)
+        if node.parent >= 0:
+            above = &scopes.units[node.parent]
+            above.has_clause |= scope.has_clause
+            above.token_kinds |= scope.token_kinds
+            above.child_categories |= node.categories
+            above.first_word = min(above.first_word, scope.first_word)
+            above.last_word = max(above.last_word, scope.last_word)
+    for unit in outline.order:
+        if scopes.units[unit].is_clause:
+            scopes.units[unit].clause = unit
+        elif outline.units[unit].parent >= 0:
+            scopes.units[unit].clause = scopes.units[outline.units[unit].parent].clause
+    return 0
+
+
+cdef inline int number_sentences(
+    Scopes& scopes, Outline& outline, vector[Token]& tokens, sentence
+) except -1:
+    """No sentence starts inside a clause, so quoted speech stays with the one who says it."""
+    cdef int unit, token, number = 0, open_clauses = 0, length = tokens.size()
+    cdef vector[bint] is_start = vector[bint](length)
+    cdef vector[int] opened = vector[int](length + 1)
+    if sentence.breaks is None:
+        guess_starts(is_start, tokens, sentence.paragraphs)
+    else:
+        for token in sentence.breaks:
+            if 0 < token < length:
+                is_start[token] = True
+    for unit in outline.order:
+        if scopes.units[unit].is_clause and scopes.units[unit].last_word >= 0:
+            opened[scopes.units[unit].first_word + 1] += 1
+            opened[scopes.units[unit].last_word + 1] -= 1
+    for token in range(length):
+        open_clauses += opened[token]
+        number += is_start[token] and not open_clauses
+        scopes.sentence_of.push_back(number)
+    return 0
+
+
+cdef inline int guess_starts(vector[bint]& is_start, vector[Token]& tokens, paragraphs) except -1:
+    """Files don't say where sentences start. One does with a paragraph, and after a stop and the marks joined to it."""
+    cdef int token, start = -1
+    cdef bint has_word = False
+    if paragraphs and len(paragraphs) != <Py_ssize_t>tokens.size():
+        raise ValueError("a sentence needs a paragraph for each token, or for none")
+    for token in range(<int>tokens.size()):
+        if token and paragraphs and paragraphs[token] != paragraphs[token - 1]:
+            is_start[token], start, has_word = True, -1, False
+        if tokens[token].kind & WORD:
+            if start >= 0:
+                is_start[start] = True
+            start, has_word = -1, True
+        elif has_word and (
+            tokens[token].kind & SENTENCE_END or (token == start and tokens[token].start == tokens[token - 1].end)
+        ):
+            start = token + 1
+    return 0
+
+
+cdef inline int share_out(Scopes& scopes, Outline& outline, vector[Token]& tokens, int unit) except -1:
+    """Give the linkers and the negations among a unit's children to the sisters that they bear on.
+
+    Those are the parallel scenes, or else the centers and elaborators of a phrase. This goes word by word,
+    since the halves of "neither ... nor" may be one unit.
+    """
+    cdef bint is_group = scopes.units[unit].child_categories & PARALLEL != 0
+    cdef vector[Member] members = members_of(scopes, outline, tokens, unit, is_group), waiting
+    cdef vector[int] lasting  # negations that govern all later sisters in the sentence
+    cdef int place, child, previous = -1
+    cdef bint is_first = True
+    for place in range(<int>members.size()):
+        child = members[place].second
+        if not is_head(scopes, outline, child, is_group):
+            waiting.push_back(members[place])
+        elif child != previous or not waiting.empty():
+            if is_first and not scopes.units[unit].is_clause:
+                scopes.linkers[child] = scopes.linkers[unit]
+            hand_over(scopes, outline, tokens, waiting, lasting, child, previous)
+            previous, is_first = child, False
+        if place + 1 == <int>members.size() or (
+            scopes.sentence_of[members[place].first] != scopes.sentence_of[members[place + 1].first]
+        ):
+            if is_group and previous >= 0:  # as "though" at the end of a sentence
+                hand_over(scopes, outline, tokens, waiting, lasting, previous, -1)
+            waiting.clear()
+            lasting.clear()
+            previous = -1
+    return 0
+
+
+cdef inline vector[Member] members_of(
+    Scopes& scopes, Outline& outline, vector[Token]& tokens, int unit, bint is_group
+) except *:
+    """In order, the words of the children that take part: the heads, the linkers and connectors, and the negations."""
+    cdef vector[Member] members
+    cdef int branch, place, child, token
+    cdef bint heads
+    for branch in range(outline.units[unit].branches, outline.units[unit].end_branches):
+        child = outline.branches[branch].child
+        if outline.branches[branch].is_remote or outline.units[child].categories & MARK:
+            continue
+        heads = is_head(scopes, outline, child, is_group)
+        if heads or outline.units[child].categories & (LINKER | CONNECTOR) or negates(scopes, outline, child):
+            for place in range(outline.units[child].tokens, outline.units[child].end_tokens):
+                token = outline.tokens[place]
+                if tokens[token].kind & WORD or not heads:
+                    members.push_back(Member(token, child))
+    sort(members.begin(), members.end())
+    return members
+
+
+cdef inline bint is_head(Scopes& scopes, Outline& outline, int unit, bint in_group) noexcept:
+    if in_group:
+        return outline.units[unit].categories & PARALLEL != 0
+    return outline.units[unit].categories & (CENTER | ELABORATOR) != 0 and not negates(scopes, outline, unit)
+
+
+cdef inline int negative_kinds(Node& node) noexcept:
+    return NEGATION | NEGATIVE_LINK if node.categories & (LINKER | CONNECTOR | RELATOR) else NEGATION
+
+
+cdef inline bint negates(Scopes& scopes, Outline& outline, int unit) noexcept:
+    """Whether a unit negates its sisters. A scene keeps its negation to itself, and so does one of joined centers."""
+    cdef Node* node = &outline.units[unit]
+    if scopes.units[unit].has_clause or not scopes.units[unit].token_kinds & negative_kinds(node[0]):
+        return False
+    return not (node.categories & CENTER and scopes.units[node.parent].child_categories & CONNECTOR)
+
+
+cdef inline int hand_over(
+    Scopes& scopes,
+    Outline& outline,
+    vector[Token]& tokens,
+    vector[Member]& waiting,
+    vector[int]& lasting,
+    int head,
+    int previous,
+) except -1:
+    """Give a head the words that wait before it, and empty that list."""
+    cdef int start = 0, end, place, kinds, categories
+    cdef vector[int]* negations = &scopes.negations[head]
+    while start < <int>waiting.size():
+        end, kinds, categories = start, 0, outline.units[waiting[start].second].categories
+        while end < <int>waiting.size() and waiting[end].second == waiting[start].second:
+            kinds |= tokens[waiting[end].first].kind
+            end += 1
+        for place in range(start, end):
+            if categories & LINKER:
+                scopes.linkers[head].push_back(waiting[place].first)
+            if not kinds & negative_kinds(outline.units[waiting[start].second]):
+                continue
+            if categories & (LINKER | CONNECTOR | GROUND):
+                negations.push_back(waiting[place].first)
+            else:
+                lasting.push_back(waiting[place].first)
+        if kinds & DISJUNCTION and previous >= 0 and previous != head:  # as in "without paying or asking"
+            negations.insert(negations.end(), scopes.negations[previous].begin(), scopes.negations[previous].end())
+        start = end
+    negations.insert(negations.end(), lasting.begin(), lasting.end())
+    put_in_order(negations[0])
+    waiting.clear()
+    return 0
+
+
+cdef inline int add_negations(
+    Scopes& scopes, Outline& outline, int unit, int passable, vector[int]& found
+) except -1:
+    """Append the negations of a unit, and of the phrases and groups that it reaches by edges of these categories.
+
+    Only one elaborator is passed: "no" governs "good" in "no good food", but not in "no friend of good food".
+    """
+    cdef int token
+    while outline.units[unit].categories & passable and not scopes.units[outline.units[unit].parent].is_clause:
+        for token in scopes.negations[unit]:
+            found.push_back(token)
+        passable &= ~(outline.units[unit].categories & ELABORATOR)
+        unit = outline.units[unit].parent
+    return 0
