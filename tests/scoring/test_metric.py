@@ -128,3 +128,21 @@ def test_graphs_must_pair_up():
 def test_implicit_units_match_by_parent_and_category(guessed, counts):
     scores = evaluate([graph_of(guessed)], [graph_of("[H [A ∅] [P go]] [H [A ∅] [A ∅] [P give]]")])
     assert dataclasses.astuple(scores.implicit) == counts
+
+
+@pytest.mark.parametrize(
+    ("guessed", "gold", "count", "schemes"),
+    [
+        ("E", "Q", 5, ("v1", "v2")),
+        ("Q", "E", 5, ("v2", "v1")),
+        ("E", "Q", 4, None),
+        ("Q", "Q", 5, None),
+        ("D", "T", 9, None),
+    ],
+)
+def test_evaluate_says_when_the_schemes_plainly_differ(guessed, gold, count, schemes, caplog):
+    sides = (
+        [graph_of(f"[H [P Go] [A [{side} two] [C ways]]]", str(n)) for n in range(count)] for side in (guessed, gold)
+    )
+    assert evaluate(*sides).mismatched_schemes == schemes
+    assert [message[-11:] for message in caplog.messages] == ([f"--scheme {schemes[1]}"] if schemes else [])

@@ -9,9 +9,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tupa_fast._metric import Comparison
-from tupa_fast.base.errors import TupaError
+from tupa_fast.base.errors import TupaError, log
 from tupa_fast.formats.anchors import on_shared_tokens
 from tupa_fast.graph import Graph
+
+# Quantifiers (Q) are 1 to 2% of the edges of each v2 corpus, and v1 has none. T is no sign, as some v1 files have it.
+_FEWEST_QUANTIFIERS, _LEAST_SHARE_OF_QUANTIFIERS = 5, 0.005
 
 
 @dataclass
@@ -91,6 +94,16 @@ class Scores:
         for category, counts in found.by_category.items():
             self.categories[category].add(*counts)
 
+    @property
+    def mismatched_schemes(self) -> tuple[str, str] | None:
+        """The schemes of the guess and of the gold, such as ("v1", "v2"), if they plainly differ."""
+        quantifiers, edges = self.categories.get("Q", Counts()), self.labeled.primary
+        if not quantifiers.guessed and _shows_v2(quantifiers.gold, edges.gold):
+            return "v1", "v2"
+        if not quantifiers.gold and _shows_v2(quantifiers.guessed, edges.guessed):
+            return "v2", "v1"
+        return None
+
     def tables(self) -> dict[str, dict[str, Counts]]:
         """All counts, by table and row."""
         return {
@@ -107,11 +120,20 @@ class Scores:
 
 
 def evaluate(guessed: Iterable[Graph], gold: Iterable[Graph]) -> Scores:
-    """Score guessed graphs against gold ones, paired by ID."""
+    """Score guessed graphs against gold ones, paired by ID. It warns if they plainly follow different guidelines."""
     scores = Scores()
     for pair in pair_by_id(guessed, gold):
         scores.add(*pair)
+    if schemes := scores.mismatched_schemes:
+        log.warning(
+            f"the guess seems to follow the {schemes[0]} guidelines and the gold {schemes[1]}, since only one has "
+            f"quantifiers (Q); that alone costs 10 to 20 points, so parse with --scheme {schemes[1]}"
+        )
     return scores
+
+
+def _shows_v2(quantifiers: int, edges: int) -> bool:
+    return quantifiers >= max(_FEWEST_QUANTIFIERS, _LEAST_SHARE_OF_QUANTIFIERS * edges)
 
 
 def pair_by_id(guessed: Iterable[Graph], gold: Iterable[Graph]) -> list[tuple[Graph, Graph]]:
