@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import pickle
 
@@ -5,6 +6,7 @@ import numpy as np
 import pytest
 import spacy
 from spacy.tokens import Doc
+from support import graph_of
 
 TEXT = "Kim came and left.\n\n  Lee stayed at home."
 
@@ -76,3 +78,46 @@ def test_a_document_saved_by_release_0_3_keeps_its_graphs(nlp):
     edges = np.array([[1, 2, 0, 0], [2, 0, 1, 0]], np.int32)
     doc.user_data["tupa_fast"] = [([(1, 3)], edges, b"\0\0", (("H",), ("Terminal",)))]
     assert views(Doc(nlp.vocab).from_bytes(doc.to_bytes())) == ["[H Go]"]
+
+
+@pytest.fixture
+def annotated(nlp, monkeypatch):
+    """A document whose graphs are known, with the confidences of their edges all different."""
+    graphs = [graph_of("[H [A Kim] [P left]] [L without] [H [A* Kim] [P+A paying]] ."), graph_of("[H [P Go]] !")]
+
+    def parse_many(sentences):
+        for sentence, graph in zip(sentences, graphs, strict=True):
+            edges = graph.edges[::-1].copy()  # not the order in which MRP is read
+            confidences = (edges[:, 1] / 32 + edges[:, 3] / 2).astype(np.float32)
+            yield dataclasses.replace(
+                graph, sentence=sentence, edges=edges, confidence=0.5, edge_confidences=confidences
+            )
+
+    monkeypatch.setattr(nlp.get_pipe("ucca")._parser, "parse_many", parse_many)
+    return nlp("Kim left  without paying. Go!")
+
+
+def scenes(doc):
+    return [(span.text, span.label_, span._.ucca_scene.scene_text) for span in doc.spans["ucca_scenes"]]
+
+
+def test_scenes_are_spans_and_tokens_have_categories(nlp, annotated):
+    saved = Doc(nlp.vocab).from_bytes(annotated.to_bytes())
+    joined = Doc.from_docs([nlp.make_doc("So. "), annotated])
+    for doc in (annotated, saved, joined):
+        assert [token._.ucca_category for token in doc][-8:] == ["A", "P", None, "L", "P+A", "U", "P", "U"]
+        assert scenes(doc) == [
+            ("Kim left", "parallel", "Kim left"),
+            ("paying", "parallel", "Kim without paying"),
+            ("Go", "parallel", "Go"),
+        ]
+    assert annotated[:2]._.ucca_scene is None
+
+
+def test_confidences_survive_saving(nlp, annotated):
+    as_json = json.loads(json.dumps(annotated.to_json(underscore=["ucca"])))
+    for doc in (annotated, Doc(nlp.vocab).from_bytes(annotated.to_bytes()), Doc(nlp.vocab).from_json(as_json)):
+        graph = doc._.ucca[0]
+        assert graph.confidence == 0.5
+        assert graph.edge_confidences.tolist() == (graph.edges[:, 1] / 32 + graph.edges[:, 3] / 2).tolist()
+        assert scenes(doc)[1][2] == "Kim without paying"
