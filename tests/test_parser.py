@@ -192,3 +192,11 @@ def test_without_ucca_the_error_says_how_to_get_it(parser, monkeypatch):
     monkeypatch.setitem(sys.modules, "ucca.convert", None)
     with pytest.raises(ImportError, match="pip install --no-deps ucca"):
         parser.parse("Go.").to_ucca()
+
+
+def test_a_list_of_one_word_sentences_is_not_taken_for_tokens(parser):
+    for sentences in (["Hi.", "Go!"], ["Why?", '"Don\'t!"', "Wait..."]):
+        with pytest.raises(TupaError, match="list of sentences"):
+            parser.parse(sentences)
+    for tokens in (["Mr.", "J.", "Smith"], ["etc."], ["Yahoo!", "rocks"], ["1.", "2."], ["?", "!"]):
+        assert parser.parse(tokens).tokens == tokens

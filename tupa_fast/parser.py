@@ -6,6 +6,7 @@ import dataclasses
 import functools
 import itertools
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from typing import Any
 from tupa_fast.base.errors import TupaError
 from tupa_fast.base.files import FileName, FileNames, name_list
 from tupa_fast.formats.paths import find_sources
-from tupa_fast.formats.sources import INPUT_FORMATS
+from tupa_fast.formats.sources import INPUT_FORMATS, Fields
 from tupa_fast.formats.ucca_objects import from_passage, is_passage
 from tupa_fast.graph import Graph, Sentence
 from tupa_fast.jobs.graphs import Destination
@@ -25,6 +26,9 @@ from tupa_fast.text.segment import from_line, from_prose, from_tokens, numbered_
 
 Parsable = str | Sequence[str] | Sentence | Any
 """Raw text, a list of tokens, a `Sentence` or a `ucca.core.Passage`."""
+
+# One word and its stop. Abbreviations look the same, but no sentence is made of nothing else.
+_ONE_WORD_SENTENCE = re.compile(r"\W*+\w[\w'’-]*+[.!?…]++\W*+")
 
 
 class Parser:
@@ -89,7 +93,10 @@ class Parser:
         *,
         input_format: str | None = None,
         encoding: str | None = None,
+        text_field: str | None = None,
+        id_field: str | None = None,
         output_format: str | None = None,
+        rows: str | None = None,
         prefix: str = "",
         force: bool = False,
         resume: bool = False,
@@ -103,9 +110,13 @@ class Parser:
         Args:
             inputs: One or several files, folders or globs. "-" is standard input.
             output: A file, a folder, or "-" for standard output.
-            input_format: "text", "lines", "tokens", "xml", "mrp" or "conllu". The default goes by extension.
+            input_format: "text", "lines", "tokens", "xml", "mrp", "conllu", "csv", "tsv" or "jsonl". The default
+                goes by extension.
             encoding: The input's encoding, if it is not UTF-8.
-            output_format: "xml", "mrp" or "brackets". The default goes by the output's name.
+            text_field: The column of a table that holds the text. The default is a lone or obviously named one.
+            id_field: The column that holds each row's ID. The default is to number the rows.
+            output_format: "xml", "mrp", "brackets", "csv" or "tsv". The default goes by the output's name.
+            rows: What an output table has a row for: "scenes", the default, or "units".
             prefix: What the name of each file in an output folder starts with.
             force: Replace the results of an earlier run.
             resume: Go on with a run that was stopped or killed, or start one if there is none.
@@ -115,8 +126,9 @@ class Parser:
             progress: Show a progress bar on standard error.
         """
         options = JobOptions(force, resume, skip_bad, shard, progress)
-        destination = Destination.named(output, output_format, prefix)
-        sources = find_sources(inputs, INPUT_FORMATS, input_format, encoding, destination.is_output)
+        destination = Destination.named(output, output_format, prefix, rows)
+        fields = Fields(text_field, id_field)
+        sources = find_sources(inputs, INPUT_FORMATS, input_format, encoding, destination.is_output, fields)
         if batch is None:
             batch = not (any(source.path is None for source in sources) and os.isatty(0))
         return parse_sources(self._pipeline, self._vocabulary, sources, destination, options, batch)
@@ -141,9 +153,10 @@ def _check_tokens(number: int, tokens: Sequence[str]) -> None:
     """Refuse a list that is not of tokens. The odd token may hold a space, as "3 200" does."""
     if not all(map(str.strip, tokens)):
         raise TupaError(f"input {number} has an empty token")
-    if " " not in "".join(tokens):
-        return
-    sentences = [token for token in tokens if " " in token or (token.endswith((".", "!", "?")) and token[0].isalnum())]
+    if " " in "".join(tokens):
+        sentences = [token for token in tokens if " " in token or _ONE_WORD_SENTENCE.fullmatch(token)]
+    else:
+        sentences = list(tokens) if len(tokens) > 1 and all(map(_ONE_WORD_SENTENCE.fullmatch, tokens)) else []
     if 2 * len(sentences) >= len(tokens) and any(map(str.isalpha, "".join(sentences))):
         raise TupaError(
             f"input {number} is a list of sentences, such as {sentences[0][:40]!r}, and not of one sentence's tokens; "

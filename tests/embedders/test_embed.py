@@ -143,3 +143,11 @@ def test_a_store_never_reads_another_file(tiny_store, tmp_path):
         store["vectors"] = h5py.ExternalLink(tiny_store, "vectors")
     with pytest.raises(TupaError, match="damaged"):
         Stores([tmp_path / "linked.h5"])
+
+
+def test_a_table_is_embedded_as_its_texts_are(cli, tiny):
+    Path("in.csv").write_text("Who;What\nKim;Kim gave up\nLee;dogs\n")
+    Path("in.txt").write_text("Kim gave up\ndogs\n")
+    assert cli("embed", "in.csv", "--text-field", "What", "--embedder", tiny / "encoder", "-o", "table.h5").status == 0
+    embed_files("in.txt", "lines.h5", embedder=tiny / "encoder", input_format="lines")
+    assert Path("table.h5").read_bytes() == Path("lines.h5").read_bytes()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import importlib
 import logging
 import os
 import sys
@@ -10,10 +11,9 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from tupa_fast.base.errors import TupaError, log
-from tupa_fast.cli import convert, draw, embed, evaluate, export, merge, parse, train, validate
 from tupa_fast.cli.options import say
 
-_COMMANDS = (parse, evaluate, convert, merge, validate, draw, embed, train, export)
+_COMMANDS = ("parse", "evaluate", "convert", "merge", "validate", "draw", "embed", "train", "export")
 _EXTRAS = dict.fromkeys(("torch", "transformers", "onnx", "pydantic"), "train") | {"spacy": "spacy"}
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
@@ -39,7 +39,9 @@ class _Warnings(logging.Handler):
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and give its exit status."""
-    arguments = _argument_parser().parse_args(argv)
+    words = sys.argv[1:] if argv is None else argv
+    # A command that is named is the only one to be imported, for a quicker start.
+    arguments = _argument_parser(words[:1] if words and words[0] in _COMMANDS else _COMMANDS).parse_args(words)
     warnings = _Warnings()
     log.addHandler(warnings)
     try:
@@ -48,7 +50,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         log.removeHandler(warnings)
 
 
-def _argument_parser() -> argparse.ArgumentParser:
+def _argument_parser(names: Sequence[str]) -> argparse.ArgumentParser:
     parser = _ArgumentParser(
         prog="tupa-fast",
         description="A fast UCCA semantic parser for English, German and French.",
@@ -57,10 +59,11 @@ def _argument_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in _COMMANDS:
+    for name in names:
+        module = importlib.import_module(f"{__name__}.{name}")
         summary, _, examples = (module.__doc__ or "").partition("\n\n")
         command = commands.add_parser(
-            module.__name__.rpartition(".")[2],
+            name,
             help=summary,
             description=summary,
             epilog=examples,

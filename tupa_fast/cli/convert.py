@@ -1,8 +1,9 @@
-"""Convert graphs between XML and MRP, or show them as brackets.
+"""Convert graphs between XML and MRP, or write them as brackets or a table.
 
 examples:
   tupa-fast convert gold/ -o gold.mrp
   tupa-fast convert parsed.mrp -o parsed/
+  tupa-fast convert parsed.mrp -o scenes.csv
   tupa-fast convert passages/ --sentences -o sentences/
   tupa-fast convert passage.xml
 """
@@ -33,6 +34,7 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.output,
         sentences=arguments.sentences,
         output_format=arguments.to,
+        rows=arguments.rows,
         prefix=arguments.prefix,
         **options.job_keywords(arguments),
     )

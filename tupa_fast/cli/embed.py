@@ -19,6 +19,7 @@ from tupa_fast.jobs.embed import embed_files
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's flags."""
     options.add_input(parser, INPUT_FORMATS)
+    options.add_fields(parser)
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="STORE.h5")
     parser.add_argument(
         "--embedder",
@@ -44,6 +45,8 @@ def run(arguments: argparse.Namespace) -> None:
         embedder=arguments.embedder,
         dump_of=arguments.dump_of,
         syntax=arguments.syntax,
+        text_field=arguments.text_field,
+        id_field=arguments.id_field,
         lang=arguments.lang,
         device=arguments.device,
         threads=arguments.threads,

@@ -16,7 +16,7 @@ from tupa_fast.jobs.merge import merge_shards
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's flags."""
     parser.add_argument(
-        "shards", nargs="+", metavar="SHARD", help="MRP or bracket files, numbered or else given from shard 1 to N"
+        "shards", nargs="+", metavar="SHARD", help="MRP, brackets or tables, numbered or else in the order 1 to N"
     )
     parser.add_argument("-o", "--output", default="-", metavar="OUT", help="a file (default: standard output)")
     options.add_force(parser)

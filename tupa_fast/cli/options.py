@@ -13,6 +13,7 @@ from tupa_fast.base.escaping import printable
 from tupa_fast.base.hardware import DEVICE_NAME
 from tupa_fast.formats.paths import check_encoding, find_sources
 from tupa_fast.formats.sources import Source
+from tupa_fast.formats.tables import ROWS
 from tupa_fast.jobs.graphs import OUTPUT_FORMATS
 from tupa_fast.jobs.job import Summary
 from tupa_fast.text.language import LANGUAGES
@@ -54,6 +55,14 @@ def add_input_format(parser: argparse.ArgumentParser, formats: Sequence[str]) ->
     parser.set_defaults(source_formats=formats)
 
 
+def add_fields(parser: argparse.ArgumentParser) -> None:
+    """Add the flags that name the columns of an input table."""
+    parser.add_argument(
+        "--text-field", metavar="NAME", help="a table's column of text (default: a lone or obviously named one)"
+    )
+    parser.add_argument("--id-field", metavar="NAME", help="a table's column of IDs (default: the rows are numbered)")
+
+
 def sources(arguments: argparse.Namespace, names: Sequence[str] | None = None) -> list[Source]:
     """The files of the command's inputs, or of other names that are read in the same way."""
     return find_sources(
@@ -71,6 +80,7 @@ def add_graph_output(parser: argparse.ArgumentParser) -> None:
         choices=OUTPUT_FORMATS,
         help="the output's format (default: by extension; xml for a folder; else brackets)",
     )
+    parser.add_argument("--rows", choices=ROWS, help="what an output table has a row for (default: scenes)")
     parser.add_argument("-p", "--prefix", default="", help="put this before the name of each file in an output folder")
 
 

@@ -5,6 +5,7 @@ examples:
   tupa-fast parse story.txt --scheme v2                  the same, under today's guidelines
   tupa-fast parse story.txt -o parsed/                   an XML file per sentence
   tupa-fast parse --from lines outputs.txt -o out.mrp    exactly one graph per line
+  tupa-fast parse reviews.csv -o scenes.csv              a table of texts in, and a row per scene out
   tupa-fast parse gold/ -o guessed/                      the tokens of XML files, under the same IDs
 """
 
@@ -23,6 +24,7 @@ from tupa_fast.runtime.manifest import SCHEMES
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's flags."""
     options.add_input(parser, INPUT_FORMATS)
+    options.add_fields(parser)
     options.add_graph_output(parser)
     options.add_job(parser)
     options.add_language(parser)
@@ -77,7 +79,10 @@ def run(arguments: argparse.Namespace) -> None:
     summary = parser.parse_files(
         arguments.inputs,
         arguments.output,
+        text_field=arguments.text_field,
+        id_field=arguments.id_field,
         output_format=arguments.to,
+        rows=arguments.rows,
         prefix=arguments.prefix,
         batch=arguments.batch,
         **options.job_keywords(arguments),

@@ -3,15 +3,26 @@
 from __future__ import annotations
 
 import errno
+import functools
 import glob
 import os
 import re
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from tupa_fast.base.errors import TupaError, counted, log
 from tupa_fast.base.files import FileNames, file_identity, name_list
-from tupa_fast.formats.sources import DECOMPRESSORS, EXTENSIONS, GRAPH_FORMATS, TEXT_FORMATS, Source
+from tupa_fast.formats.sources import (
+    DECOMPRESSORS,
+    EXTENSIONS,
+    GRAPH_FORMATS,
+    JSON_EXTENSIONS,
+    NO_FIELDS,
+    TABLE_FORMATS,
+    TEXT_FORMATS,
+    Fields,
+    Source,
+)
 
 FOLDER_JOURNAL = "UNFINISHED{}.resume"
 """The file that marks an output folder as unfinished. Each shard puts its numbers between the braces."""
@@ -20,6 +31,7 @@ SHARDS_MARKER = ".shards-of-{}"
 
 _WORKING_FILES = (".partial", ".resume")
 _OTHER_OUTPUTS = (".brackets", ".svg", ".h5", ".tupa")
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 _NUMBER = re.compile(r"\d+")
 
 
@@ -29,6 +41,7 @@ def find_sources(
     format: str | None = None,
     encoding: str | None = None,
     is_output: Callable[[Path], bool] = lambda path: False,
+    fields: Fields = NO_FIELDS,
 ) -> list[Source]:
     """Each file that the names stand for, once. What a folder holds besides is counted in a warning.
 
@@ -38,12 +51,15 @@ def find_sources(
         format: The format that the user chose, if any.
         encoding: The encoding that the user chose, if any.
         is_output: Whether a file is one that the caller is going to write.
+        fields: The columns that the user chose. With any, every input is a table.
     """
     if format not in (None, *formats):
         raise TupaError(f"the format must be one of {', '.join(formats)}, not {format!r}")
     if encoding is not None:
         check_encoding(encoding)
-    search = _Search(formats, format, encoding, is_output)
+    if any(fields) and format not in (None, *TABLE_FORMATS):
+        raise TupaError(f"--text-field and --id-field are for tables, and not for --from {format}")
+    search = _Search(TABLE_FORMATS if any(fields) else formats, format, encoding, is_output, fields)
     for name in name_list(names):
         search.add(name)
     return search.finish()
@@ -76,9 +92,16 @@ class _Search:
     """The sources found so far, and what was passed over on the way."""
 
     def __init__(
-        self, formats: Sequence[str], format: str | None, encoding: str | None, is_output: Callable[[Path], bool]
+        self,
+        formats: Sequence[str],
+        format: str | None,
+        encoding: str | None,
+        is_output: Callable[[Path], bool],
+        fields: Fields,
     ) -> None:
         self._formats, self._format, self._encoding, self._is_output = formats, format, encoding, is_output
+        self._fields = fields
+        self._format_of = functools.cache(self._find_format)
         self._sources: dict[Hashable, Source] = {}
         self._stems: dict[str, int] = {}
         self._passed_over: dict[Path, None] = {}
@@ -131,11 +154,19 @@ class _Search:
         files = []
         for name in in_numeric_order(entries):
             path = folder / name
-            is_readable = _format_of(path) in wanted and not name.endswith(_OTHER_OUTPUTS) and entries[name].is_file()
+            is_readable = (
+                entries[name].is_file() and self._format_of(path) in wanted and not name.endswith(_OTHER_OUTPUTS)
+            )
             if is_readable or name.endswith(_WORKING_FILES):
                 files.append(path)
             else:
                 self._passed_over[path] = None
+        # A table beside other input is more likely its metadata, or the results of an earlier run.
+        tables = dict.fromkeys(file for file in files if self._format_of(file) in TABLE_FORMATS)
+        others = (file for file in files if file not in tables and not file.name.endswith(_WORKING_FILES))
+        if tables and not all(map(self._is_output, others)):
+            self._passed_over |= tables
+            files = [file for file in files if file not in tables]
         if all(file.name.endswith(_WORKING_FILES) for file in files):
             self._check_finished(folder)
         return files
@@ -149,18 +180,18 @@ class _Search:
         if self._format:
             return files
         # Any other file in the output's place stays an input, so that it is refused and not overwritten.
-        has_text = any(_format_of(file) == "text" for file in files)
+        has_text = any(self._format_of(file) in ("text", *TABLE_FORMATS) for file in files)
         files = [
             file
             for file in files
             if not (
                 self._is_output(file)
-                and _format_of(file) in GRAPH_FORMATS
+                and self._format_of(file) in GRAPH_FORMATS
                 and (has_text or self._is_unfinished(file.parent))
             )
         ] or files
         if "text" in self._formats:
-            _refuse_graphs_beside_their_text(files)
+            _refuse_graphs_beside_their_text({file: self._format_of(file) for file in files})
         return files
 
     def _take(self, path: Path | None, is_named: bool) -> None:
@@ -169,13 +200,30 @@ class _Search:
             raise TupaError(f"{path or 'standard input'} is both an input and the output")
         if (identity or path) in self._sources:
             return
-        format = self._format or (_format_of(path) if path else self._formats[0])
+        if path and path.suffix.lower() in _WORKBOOKS:
+            raise TupaError(f'{path}: workbooks are not read; save the sheet as "CSV UTF-8"')
+        format = self._format or (self._format_of(path) if path else self._formats[0])
+        if any(self._fields) and format in (None, "text"):  # Excel saves "Unicode text" as .txt
+            format = "csv"
+        if any(self._fields) and format not in TABLE_FORMATS:
+            raise TupaError(f"{path}: --text-field and --id-field are for tables, and this is {format}")
         if format is None or format not in self._formats:
             raise TupaError(f"{path}: its name does not show a format that fits; use --from {'|'.join(self._formats)}")
         if path and format in GRAPH_FORMATS:
             self._check_finished(path.parent)
         stem = self._new_stem(_uncompressed(path).stem if path else "stdin")
-        self._sources[identity or path] = Source(path, format, self._encoding, stem, is_named and bool(self._format))
+        is_declared = is_named and bool(self._format)
+        self._sources[identity or path] = Source(path, format, self._encoding, stem, is_declared, self._fields)
+
+    def _find_format(self, path: Path) -> str | None:
+        """The format that a file's name shows, or for JSON its name and its first object."""
+        extension = _uncompressed(path).suffix.lower()
+        if extension in JSON_EXTENSIONS and "jsonl" in self._formats and self._format != "mrp":
+            from tupa_fast.formats.json_lines import is_table  # few runs need it
+
+            if self._format == "jsonl" or any(self._fields) or is_table(Source(path, "jsonl", self._encoding)):
+                return "jsonl"
+        return EXTENSIONS.get(extension)
 
     def _new_stem(self, stem: str) -> str:
         """After news.en, the stem of news.de is news-2, so that their IDs differ."""
@@ -200,11 +248,11 @@ class _Search:
         return self._is_output(folder / FOLDER_JOURNAL.format(""))
 
 
-def _refuse_graphs_beside_their_text(files: Iterable[Path]) -> None:
+def _refuse_graphs_beside_their_text(formats: Mapping[Path, str | None]) -> None:
     """Graphs beside files of another format were most likely made from those, and would be parsed a second time."""
     first: dict[tuple[Path, str | None], Path] = {}
-    for file in files:
-        first.setdefault((file.parent, _format_of(file)), file)
+    for file, format in formats.items():
+        first.setdefault((file.parent, format), file)
     for (folder, format), file in first.items():
         for other in EXTENSIONS.values() if format in GRAPH_FORMATS else ():
             if other != format and (folder, other) in first:
@@ -214,7 +262,3 @@ def _refuse_graphs_beside_their_text(files: Iterable[Path]) -> None:
 
 def _uncompressed(path: Path) -> Path:
     return path.with_suffix("") if path.suffix.lower() in DECOMPRESSORS else path
-
-
-def _format_of(path: Path) -> str | None:
-    return EXTENSIONS.get(path.suffix.lower()) or EXTENSIONS.get(_uncompressed(path).suffix.lower())

@@ -14,19 +14,20 @@ from typing import Generic, TypeVar
 from tupa_fast.base.errors import TupaError, counted, log
 from tupa_fast.base.files import FileNames
 from tupa_fast.base.limits import MAX_SENTENCE_TOKENS
-from tupa_fast.formats import conllu, mrp, xml
+from tupa_fast.formats import mrp
 from tupa_fast.formats.paths import find_sources
-from tupa_fast.formats.sources import GRAPH_FORMATS, LineError, Source
+from tupa_fast.formats.sources import GRAPH_FORMATS, INPUT_FORMATS, TABLE_FORMATS, Fields, LineError, Source
 from tupa_fast.graph import Graph, Sentence
 from tupa_fast.text.segment import Line, ProseSentence, from_line, from_prose, from_tokens
 
 T = TypeVar("T")
 
 _TOKEN = re.compile(r"\S+")
+_OR_NUMBER_THE_ROWS = "or leave out --id-field to have the rows numbered"
 _MAX_CONLLU_LINES = 20 * MAX_SENTENCE_TOKENS
 
 
-@dataclasses.dataclass(frozen=True, slots=True)
+@dataclasses.dataclass(slots=True)
 class Record(Generic[T]):
     """One sentence or graph of the input. Nothing is decoded until `read`, so passing over it costs little."""
 
@@ -61,14 +62,32 @@ def read_graphs(paths: FileNames, format: str | None = None, encoding: str | Non
     return graphs_in(find_sources(paths, GRAPH_FORMATS, format, encoding))
 
 
+def read_sentences(
+    paths: FileNames,
+    format: str | None = None,
+    encoding: str | None = None,
+    *,
+    text_field: str | None = None,
+    id_field: str | None = None,
+    lang: str | None = None,
+) -> Iterator[Sentence]:
+    """Lazily read what `parse` would parse, under the same IDs: each sentence, line, passage or row of a table."""
+    sources = find_sources(paths, INPUT_FORMATS, format, encoding, fields=Fields(text_field, id_field))
+    return _read_all(sentence_records(sources, lang))
+
+
 def graphs_in(sources: Iterable[Source]) -> Iterator[Graph]:
     """Every graph of the sources. A bad one raises an error that names its file and line."""
-    for record in graph_records(sources):
+    return _read_all(graph_records(sources))
+
+
+def _read_all(records: Iterable[Record[T]]) -> Iterator[T]:
+    for record in records:
         try:
-            graph = record.read()
+            value = record.read()
         except TupaError as error:
             raise TupaError(record.blame(error)) from None
-        yield graph
+        yield value
 
 
 def graph_records(sources: Iterable[Source], warn: bool = True) -> Iterator[Record[Graph]]:
@@ -85,7 +104,7 @@ def graph_records(sources: Iterable[Source], warn: bool = True) -> Iterator[Reco
 def sentence_records(
     sources: Iterable[Source], lang: str | None, line_by_line: bool = False, warn: bool = True
 ) -> Iterator[Record[Sentence]]:
-    """A record for each sentence, line or passage. With `line_by_line`, no prose waits for the next line."""
+    """A record for each sentence, line, row or passage. With `line_by_line`, no prose waits for the next line."""
     for source in sources:
         stem = source.stem
         with _naming(source):
@@ -102,17 +121,39 @@ def sentence_records(
                 for found in from_prose(stem, source.lines(), lang, line_by_line):
                     read = functools.partial(_prose_sentence, source, found)
                     yield Record(source, found.line, read, id=found.id)
+            elif source.format in TABLE_FORMATS:
+                yield from _row_records(source, lang, warn)
             else:
-                for line in source.lines():
-                    name = f"{stem}_{line.number - 1}"
-                    read = functools.partial(_line_sentence, source, line, name, lang)
-                    yield Record(source, line.number, read, functools.partial(Sentence, name, (), b""), name)
+                for number, _, text in source.lines():
+                    name = f"{stem}_{number - 1}"
+                    read = functools.partial(_line_sentence, source, number, text, name, lang)
+                    yield Record(source, number, read, functools.partial(Sentence, name, (), b""), name)
+
+
+def _row_records(source: Source, lang: str | None, warn: bool) -> Iterator[Record[Sentence]]:
+    """A record for each row of a table, under the row's ID or else its number."""
+    from tupa_fast.formats import delimited, json_lines
+
+    rows = json_lines.read_rows(source) if source.format == "jsonl" else delimited.read_rows(source, warn)
+    first_lines: dict[str, int] = {}
+    for number, row in enumerate(rows):
+        name = row.id.strip() if source.fields.id else f"{source.stem}_{number}"
+        record = Record(source, row.line, functools.partial(from_line, name, row.text, lang), id=name)
+        error = row.error
+        if source.fields.id and not error:
+            if not name:
+                error = TupaError(f"the row has no ID; fill it in, {_OR_NUMBER_THE_ROWS}")
+            elif (first := first_lines.setdefault(name, row.line)) != row.line:
+                error = TupaError(f"the ID {name[:80]} is also on line {first}; make it unique, {_OR_NUMBER_THE_ROWS}")
+        yield dataclasses.replace(record, id=None).failing(error) if error else record
 
 
 @contextlib.contextmanager
 def _naming(source: Source) -> Iterator[None]:
     try:
         yield
+    except LineError as error:
+        raise TupaError(f"{source}: line {error.line}: {error}") from None
     except TupaError as error:
         raise TupaError(f"{source}: {error}") from None
 
@@ -145,10 +186,14 @@ def _conllu_blocks(source: Source) -> Iterator[list[Line]]:
 
 
 def _xml_graph(source: Source) -> Graph:
+    from tupa_fast.formats import xml  # like each reader that plain text does not need, it is imported late
+
     return xml.read_graph(xml.parse_xml(source.document()))
 
 
 def _xml_sentence(source: Source) -> Sentence:
+    from tupa_fast.formats import xml
+
     return xml.read_sentence(xml.parse_xml(source.document()))
 
 
@@ -161,6 +206,8 @@ def _mrp_sentence(source: Source, line: Line, lang: str | None) -> Sentence:
 
 
 def _conllu_sentence(source: Source, block: Sequence[Line], name: str) -> Sentence:
+    from tupa_fast.formats import conllu
+
     for line in block:
         source.check(line.text, line.number)
     return conllu.read_sentence(block, name)
@@ -171,8 +218,8 @@ def _prose_sentence(source: Source, found: ProseSentence) -> Sentence:
     return found.tokenise()
 
 
-def _line_sentence(source: Source, line: Line, name: str, lang: str | None) -> Sentence:
-    text = source.check(line.text, line.number).removesuffix("\n")
+def _line_sentence(source: Source, number: int, line: str, name: str, lang: str | None) -> Sentence:
+    text = source.check(line, number).removesuffix("\n")
     if source.format == "lines":
         return from_line(name, text, lang)
     return from_tokens(name, _TOKEN.findall(text), text, [token.span() for token in _TOKEN.finditer(text)])

@@ -8,8 +8,8 @@ _SIGNATURES = {
     "xml": re.compile(r"\s*<(?:\?xml\s|!DOCTYPE\s|!--|root[\s>])"),
     "mrp": re.compile(r'\s*\{\s*"[^"]*"\s*:'),
     "conllu": re.compile(r"#\s*(?:(?:sent_id|text|global\.columns)\s*=|new(?:doc|par)\b)|1(?:-\d+)?\t\S+\t\S+\t"),
-    # Every word of the bracket view is inside a unit, and some unit is a parallel scene.
-    "brackets": re.compile(r"[^\w\[]*+(?=.*\[H[ #])\[[HLFGR][ #].*\][^\w\]]*+$"),
+    # Every word of the bracket view is inside a unit, and some unit is a parallel scene. A row's ID may come first.
+    "brackets": re.compile(r"(?:[^\t]*+\t)?[^\w\[]*+(?=.*\[H[ #])\[[HLFGR][ #].*\][^\w\]]*+$"),
 }
 _WORD = re.compile(r"\w")
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import bz2
 import codecs
 import contextlib
+import functools
 import gzip
 import io
-import itertools
 import lzma
 import re
 import sys
@@ -15,7 +15,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from tupa_fast.base.errors import TupaError
 from tupa_fast.base.limits import MAX_LINE_CHARACTERS, MAX_XML_BYTES
@@ -24,7 +24,8 @@ from tupa_fast.text.segment import Line
 
 TEXT_FORMATS = ("text", "lines", "tokens")
 GRAPH_FORMATS = ("mrp", "xml")
-INPUT_FORMATS = (*TEXT_FORMATS, *GRAPH_FORMATS, "conllu")
+TABLE_FORMATS = ("csv", "tsv", "jsonl")
+INPUT_FORMATS = (*TEXT_FORMATS, *GRAPH_FORMATS, "conllu", *TABLE_FORMATS)
 
 DECOMPRESSORS: dict[str, Callable[[Any], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 EXTENSIONS = {
@@ -36,7 +37,12 @@ EXTENSIONS = {
     ".json": "mrp",
     ".conllu": "conllu",
     ".conll": "conllu",
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".ndjson": "jsonl",
 }
+JSON_EXTENSIONS = (".jsonl", ".json")
+"""These name a table instead of MRP if the file's first line shows that."""
 _USUAL_XML_BYTES = 1 << 16
 # Undecodable bytes arrive as surrogates. NULs mean UTF-16 without its mark, or no text at all.
 _MISREAD = re.compile("[\0\udc80-\udcff]")
@@ -50,6 +56,16 @@ class LineError(TupaError):
         self.line = line
 
 
+class Fields(NamedTuple):
+    """The names of a table's columns that hold the text and the ID, as far as the user gave them."""
+
+    text: str | None = None
+    id: str | None = None
+
+
+NO_FIELDS = Fields()
+
+
 @dataclass(frozen=True)
 class Source:
     """A file, or standard input if `path` is None."""
@@ -61,6 +77,7 @@ class Source:
     """What IDs start with, in formats that have none of their own."""
     is_declared: bool = False
     """Whether the user named this very input and its format, which then counts for more than its contents."""
+    fields: Fields = NO_FIELDS
 
     def __str__(self) -> str:
         return "standard input" if self.path is None else str(self.path)
@@ -89,36 +106,38 @@ class Source:
 
     def lines(self) -> Iterator[Line]:
         """Lines as decoded. Pass each to `check` before using its text."""
-        apparent = None
+        apparent, number = None, 0
         with self.open() as file:
             text = io.TextIOWrapper(file, self._encoding(file.peek(4)), "surrogateescape")
-            for number in itertools.count(1):
-                try:
-                    line = text.readline(MAX_LINE_CHARACTERS + 1)
-                except UnicodeError:
-                    raise TupaError(f"line {number} or soon after: {self._wrong_encoding()}") from None
-                if not line:
-                    return
-                if len(line) > MAX_LINE_CHARACTERS:
-                    raise TupaError(f"line {number}: longer than the limit of {MAX_LINE_CHARACTERS:,} characters")
-                # Joining files leaves byte-order marks at the starts of later lines too.
-                line = line.removeprefix("\ufeff")
-                if apparent is None:
-                    apparent = apparent_format(line)
-                    self._check_format(apparent)
-                yield Line(number, 0, line)
+            try:
+                for number, line in enumerate(iter(functools.partial(text.readline, MAX_LINE_CHARACTERS + 1), ""), 1):
+                    if len(line) > MAX_LINE_CHARACTERS:
+                        raise TupaError(f"line {number}: longer than the limit of {MAX_LINE_CHARACTERS:,} characters")
+                    # Joining files leaves byte-order marks at the starts of later lines too.
+                    line = line.removeprefix("\ufeff")
+                    if apparent is None:
+                        apparent = apparent_format(line)
+                        self._check_format(apparent)
+                    yield Line(number, 0, line)
+            except UnicodeError:
+                raise TupaError(f"line {number + 1} or soon after: {self._wrong_encoding()}") from None
 
     def check(self, text: str, first_line: int) -> str:
         """Give the text back, or refuse it if it holds bytes that the encoding does not explain."""
-        if misread := _MISREAD.search(text):
+        if (not text.isascii() or "\0" in text) and (misread := _MISREAD.search(text)):
             raise LineError(self._wrong_encoding(), first_line + text.count("\n", 0, misread.start()))
         return text
 
     def _check_format(self, apparent: str | None) -> None:
         if apparent == "brackets":
             raise TupaError("this is the bracket view of graphs, which is never read back")
-        if apparent not in (None, "text", self.format) and not self.is_declared:
-            raise TupaError(f"this looks like {apparent}, and not like {self.format}; use --from {apparent}")
+        if apparent is None or apparent == "text" or self.is_declared:
+            return
+        alike = ["mrp", "jsonl"] if apparent == "mrp" else [apparent]
+        if self.format not in alike:
+            raise TupaError(
+                f"this looks like {' or '.join(alike)}, and not like {self.format}; use --from {'|'.join(alike)}"
+            )
 
     def _wrong_encoding(self) -> str:
         return f"not {self.encoding or 'UTF-8'} text; name its encoding with --encoding, such as cp1252"

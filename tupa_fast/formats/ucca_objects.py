@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 from typing import Any
-from xml.etree.ElementTree import fromstring
 
-from tupa_fast.formats.xml import write_xml
 from tupa_fast.graph import Graph, Sentence
 
 
@@ -27,8 +25,10 @@ def from_passage(passage: Any) -> Sentence:
 
 def to_passage(graph: Graph) -> Any:
     """A graph as a `ucca.core.Passage`."""
+    from xml.etree.ElementTree import fromstring  # too slow to import on every run
+
     try:
         from ucca.convert import from_standard
     except ImportError as error:
         raise ImportError("this needs the ucca package: pip install --no-deps ucca==1.3.11") from error
-    return from_standard(fromstring(write_xml(graph)))
+    return from_standard(fromstring(graph.to_xml()))

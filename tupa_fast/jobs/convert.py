@@ -25,6 +25,7 @@ def convert_files(
     input_format: str | None = None,
     encoding: str | None = None,
     output_format: str | None = None,
+    rows: str | None = None,
     prefix: str = "",
     force: bool = False,
     resume: bool = False,
@@ -32,13 +33,13 @@ def convert_files(
     shard: tuple[int, int] = (1, 1),
     progress: bool = False,
 ) -> Summary:
-    """Write graphs from XML or MRP files as XML, MRP or brackets, as `tupa-fast convert` does.
+    """Write graphs from XML or MRP files as XML, MRP, brackets or a table, as `tupa-fast convert` does.
 
     With `sentences`, each passage is cut into the graphs of its sentences. The other arguments are those of
     `Parser.parse_files`.
     """
     options = JobOptions(force, resume, skip_bad, shard, progress)
-    destination = Destination.named(output, output_format, prefix)
+    destination = Destination.named(output, output_format, prefix, rows)
     sources = find_sources(inputs, GRAPH_FORMATS, input_format, encoding, destination.is_output)
 
     def records(warn: bool) -> Iterator[Record[Graph]]:
@@ -46,7 +47,7 @@ def convert_files(
         return _by_sentence(passages) if sentences else passages
 
     def fingerprint() -> Fingerprint:
-        return Fingerprint.of(sources, (), shard, (destination.format, prefix, sentences))
+        return Fingerprint.of(sources, (), shard, (destination.format, prefix, destination.rows, sentences))
 
     task: Task[Graph, Graph] = destination.task(options, sources, iter)
     opened = destination.open(options, sources, (), fingerprint, expected_ids=ids_of(records(warn=False)))

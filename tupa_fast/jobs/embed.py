@@ -18,7 +18,7 @@ from tupa_fast.base.files import FileName, FileNames, OverwritePolicy
 from tupa_fast.embedders.embedder import Embedder, open_embedder
 from tupa_fast.formats.paths import find_sources
 from tupa_fast.formats.records import Record, sentence_records
-from tupa_fast.formats.sources import INPUT_FORMATS
+from tupa_fast.formats.sources import INPUT_FORMATS, Fields
 from tupa_fast.graph import Sentence
 from tupa_fast.inputs.provenance import FROM_INPUT
 from tupa_fast.jobs.job import Job, JobOptions, Summary, Task
@@ -62,6 +62,8 @@ def embed_files(
     batch_size: int | None = None,
     input_format: str | None = None,
     encoding: str | None = None,
+    text_field: str | None = None,
+    id_field: str | None = None,
     force: bool = False,
     resume: bool = False,
     skip_bad: bool = False,
@@ -85,7 +87,7 @@ def embed_files(
     path, location = Path(output), Path(embedder)
     if os.fspath(output) == "-" or (path.exists() and not path.is_file()):
         raise TupaError(f"{output}: a store must be an ordinary file")
-    sources = find_sources(inputs, INPUT_FORMATS, input_format, encoding)
+    sources = find_sources(inputs, INPUT_FORMATS, input_format, encoding, fields=Fields(text_field, id_field))
     policy = OverwritePolicy([*(source.path for source in sources), location, *location.glob("*")], force, resume)
     policy.check(path)  # before the wait for an embedder
     syntax_parser = _open_syntax_parser(syntax) if syntax else None

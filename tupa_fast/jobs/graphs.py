@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+import codecs
 import functools
 import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from tupa_fast.base.errors import TupaError
+from tupa_fast.base.escaping import printable
 from tupa_fast.base.files import FileName, OverwritePolicy
 from tupa_fast.base.limits import MAX_LINE_CHARACTERS, MAX_XML_BYTES
 from tupa_fast.formats.brackets import write_brackets
 from tupa_fast.formats.mrp import write_mrp
-from tupa_fast.formats.sources import DECOMPRESSORS, EXTENSIONS, GRAPH_FORMATS, TEXT_FORMATS, Source
-from tupa_fast.formats.xml import write_xml
+from tupa_fast.formats.sources import DECOMPRESSORS, EXTENSIONS, GRAPH_FORMATS, TABLE_FORMATS, TEXT_FORMATS, Source
+from tupa_fast.formats.tables import DELIMITERS, ROWS, table_header, write_table
 from tupa_fast.graph import Graph
 from tupa_fast.jobs.folder_output import FileNaming, FolderOutput
 from tupa_fast.jobs.job import Item, JobOptions, Task
@@ -25,26 +27,23 @@ from tupa_fast.jobs.outputs import FileOutput, Output, StreamOutput
 
 
 class OutputFormat(NamedTuple):
-    """How graphs are written in one format."""
+    """How the files of one output format are named and kept aligned."""
 
-    write: Callable[[Graph], str]
     extension: str
-    ending: str
-    """What follows each graph."""
     gap: bytes
     """The line that a shard writes for a skipped record. In brackets, an empty line would be an empty graph."""
-    most_bytes: int | None
-    """The size of the largest graph that can be read back, if the format is read at all."""
 
 
 OUTPUT_FORMATS = {
-    "brackets": OutputFormat(write_brackets, ".txt", "\n", b" \n", None),
-    "xml": OutputFormat(write_xml, ".xml", "", b"", MAX_XML_BYTES),
-    "mrp": OutputFormat(write_mrp, ".mrp", "\n", b"\n", MAX_LINE_CHARACTERS),
+    "brackets": OutputFormat(".txt", b" \n"),
+    "xml": OutputFormat(".xml", b""),
+    "mrp": OutputFormat(".mrp", b"\n"),
+    "csv": OutputFormat(".csv", b"\n"),
+    "tsv": OutputFormat(".tsv", b"\n"),
 }
-_NAMED_BY_EXTENSION = {extension: format for extension, format in EXTENSIONS.items() if format in GRAPH_FORMATS}
+_NAMED_BY_EXTENSION = {extension: format for extension, format in EXTENSIONS.items() if format in OUTPUT_FORMATS}
 _NAMED_BY_EXTENSION |= dict.fromkeys((".txt", ".text", ".brackets"), "brackets")
-_OTHER_FILES = (".conllu", ".conll", ".svg", ".html", ".csv", ".tsv")
+_OTHER_FILES = (".conllu", ".conll", ".svg", ".html", ".xlsx", ".xls", ".ods")
 
 
 @dataclass(frozen=True)
@@ -57,10 +56,23 @@ class Destination:
     is_folder: bool = False
     is_stream: bool = False
     prefix: str = ""
+    rows: str = "scenes"
+    """What a table has a row for."""
 
     @classmethod
-    def named(cls, output: FileName, format: str | None, prefix: str = "") -> Destination:
+    def named(cls, output: FileName, format: str | None, prefix: str = "", rows: str | None = None) -> Destination:
         """Work out from a name whether it is a stream, a file or a folder, and its format unless one is given."""
+        found = cls._placed(output, format, prefix)
+        if rows not in (None, *ROWS):
+            raise TupaError(f"a table's rows are {' or '.join(ROWS)}, not {rows!r}")
+        if rows and not found.is_table:
+            raise TupaError("--rows is for tables; name a .csv or .tsv file with -o, or use --to")
+        if found.is_table and found.is_folder:
+            raise TupaError(f"{found.path} is a folder, and a table is one file; name it *.{found.format}")
+        return replace(found, rows=rows) if rows else found
+
+    @classmethod
+    def _placed(cls, output: FileName, format: str | None, prefix: str) -> Destination:
         name = os.fspath(output)
         if not name:
             raise TupaError("the output was given an empty name")
@@ -82,6 +94,18 @@ class Destination:
         if prefix:
             raise TupaError("--prefix is for the files of an output folder; give one with -o")
         return found
+
+    @property
+    def is_table(self) -> bool:
+        """Whether the format is CSV or TSV."""
+        return self.format in DELIMITERS
+
+    @property
+    def header(self) -> bytes:
+        """What comes before the first graph. Without a byte-order mark, Excel misreads a file of UTF-8."""
+        if not self.is_table:
+            return b""
+        return (b"" if self.is_stream else codecs.BOM_UTF8) + table_header(self.format, self.rows)
 
     def is_output(self, file: Path) -> bool:
         """Whether a file has the name and the place of one that a run writes here, working files included."""
@@ -125,23 +149,38 @@ class Destination:
         format = OUTPUT_FORMATS[self.format]
         is_one_passage = self.format == "xml" and not self.is_folder
         formats = {source.format for source in sources}
-        # The IDs that we make up never repeat. Brackets show none, but graphs beside text may be that text's own.
-        may_repeat_ids = not formats.issubset(TEXT_FORMATS)
+        has_tables = not formats.isdisjoint(TABLE_FORMATS)
+        # The IDs that we make up never repeat, and within one table its reader sees to that.
+        may_repeat_ids = not formats.issubset(TEXT_FORMATS) and not (has_tables and len(sources) == 1)
+        # Brackets mostly show no IDs, but graphs beside text may be that text's own.
         may_repeat_text = not formats.issubset(GRAPH_FORMATS) and not formats.isdisjoint(GRAPH_FORMATS)
         return Task(
             (lambda items: _only_one(process(items))) if is_one_passage else process,
-            functools.partial(_encode, format),
+            self._encoder(shows_ids=has_tables),
             prepare,
-            needs_unique_ids=may_repeat_text if self.format == "brackets" else may_repeat_ids,
+            needs_unique_ids=may_repeat_text if self.format == "brackets" and not has_tables else may_repeat_ids,
             gap=format.gap if options.shard[1] > 1 and not self.is_folder else b"",
+            header=self.header,
             flush_each=flush_each,
         )
 
+    def _encoder(self, shows_ids: bool) -> Callable[[Graph], bytes]:
+        """How a graph becomes bytes. With `shows_ids`, a line of brackets starts with its ID and a tab."""
+        if self.is_table:
+            return functools.partial(write_table, self.format, self.rows)
+        if self.format == "brackets":
+            if shows_ids:
+                return lambda graph: f"{printable(graph.id)}\t{write_brackets(graph)}\n".encode()
+            return lambda graph: f"{write_brackets(graph)}\n".encode()
+        if self.format == "xml":
+            return functools.partial(_encode, Graph.to_xml, "", MAX_XML_BYTES)
+        return functools.partial(_encode, write_mrp, "\n", MAX_LINE_CHARACTERS)
 
-def _encode(format: OutputFormat, graph: Graph) -> bytes:
-    contents = (format.write(graph) + format.ending).encode()
-    if format.most_bytes and len(contents) > format.most_bytes:
-        raise TupaError(f"its graph would pass the limit of {format.most_bytes:,} bytes, and could not be read back")
+
+def _encode(write: Callable[[Graph], str], ending: str, most_bytes: int, graph: Graph) -> bytes:
+    contents = (write(graph) + ending).encode()
+    if len(contents) > most_bytes:
+        raise TupaError(f"its graph would pass the limit of {most_bytes:,} bytes, and could not be read back")
     return contents
 
 

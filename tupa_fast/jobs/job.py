@@ -64,10 +64,13 @@ class Task(Generic[Item, Result]):
     encode: Callable[[Result], bytes]
     prepare: Callable[[Item], Item] = lambda item: item
     """Runs before `process`. Like `encode`, it may refuse its argument as a bad record."""
-    can_resume_after: Callable[[Result], bool] = lambda result: True
+    can_resume_after: Callable[[Result], bool] | None = None
+    """If it is not given, a run can be resumed after any result."""
     needs_unique_ids: bool = False
     gap: bytes = b""
     """What takes the place of a skipped record, so that shards stay aligned."""
+    header: bytes = b""
+    """What is written once, before the first result."""
     flush_each: bool = False
 
 
@@ -96,11 +99,14 @@ class Job(Generic[Item, Result]):
         self._summary.seconds = time.perf_counter() - started
         return self._summary
 
-    def _write_all(self, records: Iterable[Record[Item]], advance: Callable[[int], object]) -> None:
+    def _write_all(self, records: Iterable[Record[Item]], advance: Callable[[int], object] | None) -> None:
         task, output, summary = self._task, self._output, self._summary
+        if task.header and not output.records_done:
+            output.write("", task.header)
         for result in task.process(self._items(records)):
             index, record, dropped = self._pending.popleft()
-            self._write_gaps(dropped)
+            if dropped:
+                self._write_gaps(dropped)
             try:
                 contents = task.encode(result)
             except TupaError as error:
@@ -111,11 +117,13 @@ class Job(Generic[Item, Result]):
                 result = next(task.process(iter([task.prepare(record.placeholder())])))
                 contents = task.encode(result)
             output.write(result.id, contents)
-            if task.can_resume_after(result):
+            if task.can_resume_after is None or task.can_resume_after(result):
                 output.mark_done(index + 1, task.flush_each)
+            tokens = len(result.tokens)
             summary.written += 1
-            summary.tokens += len(result.tokens)
-            advance(len(result.tokens))
+            summary.tokens += tokens
+            if advance:
+                advance(tokens)
         self._write_gaps(self._dropped)
 
     def _items(self, records: Iterable[Record[Item]]) -> Iterator[Item]:
@@ -156,9 +164,9 @@ class Job(Generic[Item, Result]):
         log.warning(f"skipped {record.blame(error)}")
 
     @contextlib.contextmanager
-    def _progress_bar(self) -> Iterator[Callable[[int], object]]:
+    def _progress_bar(self) -> Iterator[Callable[[int], object] | None]:
         if not self._options.progress or self._task.flush_each or self._output.is_terminal:
-            yield lambda tokens: None
+            yield None
             return
         from tqdm import tqdm  # too slow to import on every run
 

@@ -40,7 +40,7 @@ class Fingerprint(NamedTuple):
     ) -> Fingerprint:
         """Sources and files count by their contents, and settings by their `repr`."""
         paths = [source.path for source in sources if source.path and source.can_be_reread]
-        described = [(source.stem, source.format, source.encoding) for source in sources]
+        described = [(source.stem, source.format, source.encoding, source.fields) for source in sources]
         digest = hashlib.sha256(ascii((described, shard[1], settings)).encode())
         for path in (*paths, *files):
             with path.open("rb") as file:

@@ -2,45 +2,49 @@
 
 from __future__ import annotations
 
+import codecs
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from tupa_fast.base.errors import TupaError
 from tupa_fast.base.files import FileName, FileNames
 from tupa_fast.formats.paths import find_sources, in_numeric_order
 from tupa_fast.formats.sources import Source
+from tupa_fast.formats.tables import DELIMITERS, ROWS, table_header
 from tupa_fast.jobs.graphs import OUTPUT_FORMATS, Destination
 from tupa_fast.jobs.job import JobOptions
 from tupa_fast.jobs.journal import Fingerprint
 
 _MRP_ID = re.compile(rb'\{"id": ("(?:[^"\\]|\\.)*+")')
+_TABLE_ID = re.compile(rb'((?:"[^"]*+")++|[^",\t]*+)[,\t]')
 _NUMBER = re.compile(r"\d+")
 
 
 def merge_shards(shards: FileNames, output: FileName, *, force: bool = False) -> int:
-    """Merge the MRP or bracket files of all shards of a run into input order, as `tupa-fast merge` does.
+    """Merge the MRP, bracket or table files of all shards of a run into input order, as `tupa-fast merge` does.
 
     Files whose names differ only in a number are taken in the order of that number, and others as they are given.
     It returns the number of graphs.
     """
     sources = _in_shard_order(find_sources(shards, ["mrp"], "mrp"))
-    is_mrp = any(map(_is_mrp, sources))
-    format = "mrp" if is_mrp else "brackets"
+    format, rows = _format_and_rows(sources)
     destination = Destination.named(output, None)
     if not destination.is_stream and (destination.is_folder or destination.format != format):
         raise TupaError(f"{output}: these shards are merged into a file named *{OUTPUT_FORMATS[format].extension}")
+    destination = Destination.named(output, format, rows=rows)
     options = JobOptions(force, resume=False, skip_bad=False, shard=(1, 1), progress=False)
     merged = destination.open(options, sources, (), lambda: Fingerprint("", None), ())
     ids: set[bytes] = set()
     graphs = 0
     try:
-        for source, line in _interleaved(sources):
+        merged.write("", destination.header)
+        for source, line in _interleaved(sources, _table_graphs if destination.is_table else _lines):
             if line == OUTPUT_FORMATS[format].gap:
                 continue
-            if is_mrp:
-                _claim_id(source, line, ids)
+            if format != "brackets":
+                _claim_id(source, line, _TABLE_ID if destination.is_table else _MRP_ID, ids)
             merged.write("", line)
             graphs += 1
         merged.finish(set())
@@ -75,8 +79,28 @@ def _check_none_is_missing(names: Sequence[str]) -> None:
                 raise TupaError(f"the shard after {name} is missing")
 
 
-def _is_mrp(source: Source) -> bool:
-    return bool(_MRP_ID.match(next((line for line in _lines(source) if line.strip()), b"")))
+def _format_and_rows(sources: Sequence[Source]) -> tuple[str, str | None]:
+    """The shards' format, and what their rows are if they are tables."""
+    starts = [next(filter(bytes.strip, _lines(source)), b"").removeprefix(codecs.BOM_UTF8) for source in sources]
+    tables = {table_header(format, rows): (format, rows) for format in DELIMITERS for rows in ROWS}
+    if tables.keys().isdisjoint(starts):
+        return "mrp" if any(map(_MRP_ID.match, starts)) else "brackets", None
+    for source, start in zip(sources, starts, strict=True):
+        if start != starts[0]:
+            raise TupaError(f"{source} and {sources[0]} do not have the same header; give the shards of one run")
+    return tables[starts[0]]
+
+
+def _table_graphs(source: Source) -> Iterator[bytes]:
+    """The rows of each graph together, and the blank line of each skipped record."""
+    for name, group in itertools.groupby(itertools.islice(_lines(source), 1, None), _table_id):
+        lines = list(group)
+        yield from lines if name is None else [b"".join(lines)]
+
+
+def _table_id(line: bytes) -> bytes | None:
+    found = _TABLE_ID.match(line)
+    return found[1] if found else None
 
 
 def _lines(source: Source) -> Iterator[bytes]:
@@ -90,10 +114,12 @@ def _lines(source: Source) -> Iterator[bytes]:
         raise TupaError(f"{source}: {error}") from None
 
 
-def _interleaved(sources: Sequence[Source]) -> Iterator[tuple[Source, bytes]]:
-    """A line from each shard in turn. Once one has none left, no other may have any."""
+def _interleaved(
+    sources: Sequence[Source], graphs_of: Callable[[Source], Iterator[bytes]]
+) -> Iterator[tuple[Source, bytes]]:
+    """A graph from each shard in turn. Once one has none left, no other may have any."""
     ended = None
-    for lines in itertools.zip_longest(*map(_lines, sources)):
+    for lines in itertools.zip_longest(*map(graphs_of, sources)):
         for source, line in zip(sources, lines, strict=True):
             if line is None:
                 ended = ended or source
@@ -103,9 +129,11 @@ def _interleaved(sources: Sequence[Source]) -> Iterator[tuple[Source, bytes]]:
                 yield source, line
 
 
-def _claim_id(source: Source, line: bytes, ids: set[bytes]) -> None:
-    if not (found := _MRP_ID.match(line)):
-        raise TupaError(f"{source} has a line that is not MRP as tupa-fast writes it")
+def _claim_id(source: Source, line: bytes, pattern: re.Pattern[bytes], ids: set[bytes]) -> None:
+    if not (found := pattern.match(line)):
+        raise TupaError(
+            f"{source} has a line that is not {'MRP' if pattern is _MRP_ID else 'a row'} as tupa-fast writes it"
+        )
     if found[1] in ids:
         raise TupaError(f"{source}: an earlier graph also has the ID {found[1].decode(errors='replace')}")
     ids.add(found[1])

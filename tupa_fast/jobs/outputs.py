@@ -110,8 +110,11 @@ class FileOutput(ResumableOutput):
         self._written = self._stream.truncate(self._journal.size)
 
     def write(self, name: str, contents: bytes) -> None:
-        with blaming(self._draft):
+        try:
             self._written += self._stream.write(contents)
+        except OSError:
+            with blaming(self._draft):  # too slow to enter for each result
+                raise
 
     def finish(self, ids: Set[str]) -> None:
         self._close_draft()

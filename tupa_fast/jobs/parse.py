@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from tupa_fast.base.errors import TupaError
 from tupa_fast.base.limits import MAX_WRITTEN_GRAPH_TOKENS
 from tupa_fast.formats.records import Record, sentence_records
-from tupa_fast.formats.sources import Source
+from tupa_fast.formats.sources import GRAPH_FORMATS, Source
 from tupa_fast.graph import Graph, Sentence
 from tupa_fast.jobs.graphs import Destination
 from tupa_fast.jobs.job import Job, JobOptions, Summary, ids_of
@@ -34,11 +34,11 @@ def parse_sources(
     def fingerprint() -> Fingerprint:
         # Stores are too large to read, and each shard may have its own.
         stamps = [(status.st_size, status.st_mtime_ns) for status in (store.stat() for store in settings.vectors)]
-        shared = (destination.format, destination.prefix, settings.affecting_graphs())
+        shared = (destination.format, destination.prefix, destination.rows, settings.affecting_graphs())
         return Fingerprint.of(sources, [pipeline.model_path], options.shard, shared, (stamps, pipeline.rounding))
 
     def prepare(passage: Sentence) -> Sentence:
-        if len(passage.tokens) > MAX_WRITTEN_GRAPH_TOKENS and destination.format != "brackets":
+        if len(passage.tokens) > MAX_WRITTEN_GRAPH_TOKENS and destination.format in GRAPH_FORMATS:
             raise TupaError(
                 f"one graph would have {len(passage.tokens):,} tokens, and the limit is {MAX_WRITTEN_GRAPH_TOKENS:,}; "
                 "--from text gives each sentence a graph of its own"

@@ -1,0 +1,3 @@
+from collections.abc import Iterable
+
+def write_rows(rows: Iterable[tuple[str | int | float | None, ...]], delimiter: str) -> bytes: ...
