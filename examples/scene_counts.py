@@ -12,8 +12,8 @@ def main(original: str, simplified: str) -> None:
     parser = Parser()
     for title, text in (("original", original), ("simplified", simplified)):
         graphs = parser.parse_text(text)
-        relations = [scene.main_relation.text for graph in graphs for scene in graph.scenes if scene.main_relation]
-        print(f"{title}: sentences {len(graphs)}, scenes {len(relations)} ({', '.join(relations)})")
+        scenes = [scene.scene_text for graph in graphs for scene in graph.scenes]
+        print(f"{title}: sentences {len(graphs)}, scenes {len(scenes)} ({'; '.join(scenes)})")
 
 
 if __name__ == "__main__":

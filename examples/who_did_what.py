@@ -1,4 +1,4 @@
-"""List each scene's main relation and participants, including those understood from another scene.
+"""List what is said in each scene, and of whom, including participants that are understood from another scene.
 
 python examples/who_did_what.py examples/story.txt
 """
@@ -6,15 +6,14 @@ python examples/who_did_what.py examples/story.txt
 import sys
 from pathlib import Path
 
-from tupa_fast import Parser
+from tupa_fast import Parser, scene_rows
 
 
 def main(path: str) -> None:
-    for graph in Parser().parse_text(Path(path).read_text("utf-8")):
-        for scene in graph.units:
-            if scene.main_relation:
-                participants = (" & ".join(center.text for center in unit.centers) for unit in scene.participants)
-                print(f"{scene.main_relation.text}({', '.join(participants)})")
+    for row in scene_rows(Parser().parse_text(Path(path).read_text("utf-8"))):
+        # An inner scene may be only wished for or denied, so it is shown as part of the scene around it.
+        if row["parent_scene"] is None:
+            print(f"{row['predicate']}({row['participants']})")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import ROOT, ucca_folder
+from support import ROOT, graph_of, ucca_folder
 
 import tupa_fast
 from tupa_fast import read_graphs
@@ -57,9 +57,29 @@ def test_the_example_recipes_are_valid(tmp_path):
 def test_scene_counts(tmp_path):
     pair = ["Mary opened the door and called the doctor.", "Mary opened the door. She called the doctor."]
     assert run([sys.executable, "examples/scene_counts.py", *pair], tmp_path).splitlines() == [
-        "original: sentences 1, scenes 2 (opened, called)",
-        "simplified: sentences 2, scenes 2 (opened, called)",
+        "original: sentences 1, scenes 2 (Mary opened the door; Mary called the doctor)",
+        "simplified: sentences 2, scenes 2 (Mary opened the door; She called the doctor)",
     ]
+
+
+def test_split_scenes(tmp_path):
+    found = run([sys.executable, "examples/split_scenes.py", "Mary opened the door and called the doctor."], tmp_path)
+    assert found.splitlines() == ["Mary opened the door", "Mary called the doctor"]
+
+
+@pytest.mark.parametrize("page", ["docs/api.md", "docs/tables.md"])
+def test_a_page_prints_what_its_comments_show(page, tmp_path):
+    code = "\n".join(blocks(ROOT / page, "python"))
+    shown = "".join(re.findall(r"print\(.*\n((?:# .*\n)+)", code)).splitlines()
+    printed = run([sys.executable, "-c", code], tmp_path).splitlines()
+    assert shown
+    assert [line for line in shown if line.removeprefix("# ") not in printed] == []
+
+
+@pytest.mark.parametrize("rows", [tupa_fast.scene_rows, tupa_fast.unit_rows])
+def test_the_formats_page_names_every_column(rows):
+    page = (ROOT / "docs/formats.md").read_text()
+    assert [name for name in rows(graph_of("[H [P Go]]"))[0] if f"`{name}`" not in page] == []
 
 
 def test_a_dask_cluster_gives_what_one_process_does(tmp_path, parser):
@@ -75,6 +95,6 @@ def test_a_dask_cluster_gives_what_one_process_does(tmp_path, parser):
 
 
 def test_who_did_what(tmp_path):
-    (tmp_path / "in.txt").write_text("Mary opened the old door and called the doctor.")
+    (tmp_path / "in.txt").write_text("Mary opened the old door and called the doctor. Kim did not leave.")
     found = run([sys.executable, "examples/who_did_what.py", "in.txt"], tmp_path).splitlines()
-    assert found == ["opened(Mary, door)", "called(Mary, doctor)"]
+    assert found == ["opened(Mary | the old door)", "called(Mary | the doctor)", "did not leave(Kim)"]
