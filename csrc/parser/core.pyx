@@ -5,30 +5,35 @@ Everything that crosses this boundary is checked here, so the code behind it nee
 
 cimport cython
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBUF_FORMAT, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
-from libc.stdint cimport int64_t, uint8_t
-from libc.string cimport memcpy, memset, strcmp
+from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.string cimport memcpy, strcmp
 from libcpp.vector cimport vector
 
-from choice cimport Choice, choose
+from choice cimport MOST_ACTIONS, Choice, choose
+from confidence cimport (
+    MOST_FEATURES, NAMED_FEATURES, Calibration, Evidence, describe_edge, gather_evidence, is_rated, rate_graph,
+    record_doubt,
+)
 from features cimport (
-    ACTION, ACTION_COUNTS, ACTION_RATIO, BUFFER, BUFFER_DEPTH, CHILD, CHILDREN, COUNT_SCALE, CURSOR, FIRST, FIRST_LABEL,
-    FORM, GAP, HEAD, HEIGHT, INCOMING, IN_EDGES, ITSELF, KIND, LAG, LAST, LATEST_LABEL, LEFT_CHILD, LEFT_PARENT, LINK,
-    NODE_RATIO, OUTGOING, OUT_EDGES, PAST, REMOTES, RETURNED, RIGHT_CHILD, RIGHT_PARENT, SIZE, STACK, STACK_DEPTH,
-    TOKEN, UNIT, WHOLE, YIELD, Feature, fill_flags, fill_nodes, fill_slots, flag_width,
+    ACTION, ACTION_COUNTS, ACTION_RATIO, BUFFER, BUFFER_DEPTH, CHILD, CHILDREN, COUNT_SCALE, CURSOR, FACTS, FIRST,
+    FIRST_LABEL, FORM, GAP, HEAD, HEIGHT, INCOMING, IN_EDGES, ITSELF, KIND, LAG, LAST, LATEST_LABEL, LEFT_CHILD,
+    LEFT_PARENT, LINK, NODE_RATIO, OCTET, OUTGOING, OUT_EDGES, PAST, REMOTES, RETURNED, RIGHT_CHILD, RIGHT_PARENT, SIZE,
+    STACK, STACK_DEPTH, TOKEN, UNIT, WHOLE, YIELD, Attribute, Layout, Place, add_flags, fill_facts, fill_flags,
+    fill_nodes, fill_slots, find_fact, flag_width, start_layout,
 )
 from oracle cimport Oracle, load, next_action
-from output cimport write_graph
-from rules cimport (
-    action_number, add_main_relations, close, count_actions, mark_valid, most_joins, numbered_action,
-)
+from output cimport Built, Draft, write_graph
+from rules cimport action_number, add_main_relations, close, list_actions, mark_valid, most_joins
 from state cimport (
-    G, H, HISTORY, P, RESERVED_LABELS, TERMINAL, U, Action, Edge, Inventory, Label, Node, State, apply, start,
-    tally,
+    G, H, HISTORY, P, RESERVED_LABELS, TERMINAL, U, Action, Categories, Edge, Inventory, Label, Node, State, apply,
+    start, tally,
 )
 
 import re
 
 import numpy as np
+
+cdef double LARGEST_WEIGHT = 1e6  # so that no sum of a calibration's terms overflows
 
 cdef dict SOURCES = {"s": STACK, "b": BUFFER, "t": CURSOR, "a": PAST, "": WHOLE}
 cdef dict RELATIVES = {
@@ -63,13 +68,13 @@ class OracleError(ValueError):
     """A gold graph is not a rooted tree plus remote edges. `args[0]` is its place in the batch."""
 
 
-cdef Feature parse_feature(str name, dict attributes) except *:
+cdef (Place, Attribute) parse_feature(str name, dict attributes) except *:
     match = re.fullmatch(r"(?:([sbta])(-?\d)\.(?:(\w+)\.)?)?(\w+)", name)
     if match and match[3] in RELATIVES and (match[3] is None or match[1] in "sb"):
         source, depth = SOURCES[match[1] or ""], int(match[2] or 0)
         attribute = attributes.get(source, {}).get(match[4])
         if attribute is not None and (depth >= 0 or source == CURSOR) and (depth < HISTORY or source != PAST):
-            return Feature(source, depth, RELATIVES[match[3]], attribute, 0, 0)
+            return Place(source, depth, RELATIVES[match[3]]), attribute
     raise ValueError(f"unknown feature {name!r}")
 
 
@@ -90,42 +95,52 @@ cdef object copy_out(const void* data, tuple shape, object dtype):
 
 
 cdef class System:
-    """A label set and a feature layout, in the form that the inner loops read."""
+    """A label set, a feature layout and a calibration, in the form that the inner loops read."""
 
     cdef Inventory inventory
-    cdef vector[Feature] slots, nodes, flags
+    cdef Layout layout
+    cdef Calibration calibration
     cdef readonly int slot_count, node_count, flag_count, action_count
     cdef readonly bint has_counts
     cdef readonly list flag_widths, flag_scales
 
-    def __init__(self, categories, head_ranks, participant, implicit, slots, nodes, flags):
-        cdef Feature feature
+    def __init__(self, categories, head_ranks, participant, implicit, slots, nodes, flags, edge_weights, graph_weights):
+        cdef Place place
+        cdef Attribute attribute
         if list(categories[:RESERVED_LABELS]) != [TERMINAL, U, H, G] or not all(categories):
             raise ValueError("labels must start with Terminal, U, H and G, and none may be empty")
         if not slots or not flags:
             raise ValueError("a feature layout needs both slots and flags")
+        if not NAMED_FEATURES <= len(edge_weights) == len(graph_weights) <= MOST_FEATURES:
+            raise ValueError("a calibration needs two weights for each feature")
+        if not all([abs(weight) <= LARGEST_WEIGHT for weight in (*edge_weights, *graph_weights)]):
+            raise ValueError("a calibration's weights are out of range")
+        self.calibration.edge, self.calibration.graph = edge_weights, graph_weights
         for index, (mask, rank) in enumerate(zip(categories, head_ranks, strict=True)):
             self.inventory.labels.push_back(Label(index, mask, rank))
         self.inventory.participant = participant
         self.inventory.process_label = categories.index(P) if P in categories else -1
         self.inventory.implicit = implicit
+        list_actions(&self.inventory)
+        self.action_count = self.inventory.actions.size()
+        if self.action_count > MOST_ACTIONS:
+            raise ValueError(f"{len(categories)} labels make more than the limit of {MOST_ACTIONS} actions")
+        start_layout(&self.layout)
         for name in slots:
-            self.slots.push_back(parse_feature(name, SLOT_ATTRIBUTES))
+            place, attribute = parse_feature(name, SLOT_ATTRIBUTES)
+            self.layout.slots.push_back(find_fact(&self.layout, place, attribute))
         for name in nodes:
-            self.nodes.push_back(parse_feature(name, NODE_ATTRIBUTES))
-        self.slot_count, self.node_count = self.slots.size(), self.nodes.size()
-        self.action_count = count_actions(&self.inventory)
+            place, attribute = parse_feature(name, NODE_ATTRIBUTES)
+            self.layout.nodes.push_back(find_fact(&self.layout, place, attribute))
         self.flag_widths, self.flag_scales = [], []
         for name in flags:
-            feature = parse_feature(name, FLAG_ATTRIBUTES)
-            feature.column = self.flag_count
-            feature.width = flag_width(feature.attribute, max(categories).bit_length(), self.action_count)
-            self.flags.push_back(feature)
-            self.flag_count += feature.width
-            self.flag_widths.append(feature.width)
-            is_scaled = ACTION_COUNTS <= feature.attribute <= NODE_RATIO
-            self.flag_scales += [1.0 / COUNT_SCALE if is_scaled else 1.0] * feature.width
-            self.has_counts |= feature.attribute >= ACTION_COUNTS
+            place, attribute = parse_feature(name, FLAG_ATTRIBUTES)
+            width = flag_width(attribute, max(categories).bit_length(), self.action_count)
+            add_flags(&self.layout, place, attribute, width)
+            self.flag_widths.append(width)
+            self.flag_scales += [1.0 / COUNT_SCALE if ACTION_COUNTS <= attribute <= NODE_RATIO else 1.0] * width
+        self.slot_count, self.node_count, self.flag_count = len(slots), len(nodes), self.layout.flag_count
+        self.has_counts = not self.layout.counts.empty()
 
     @staticmethod
     def most_joins(tokens, sentences):
@@ -143,13 +158,14 @@ cdef class Rows:
     cdef uint8_t* valid
     cdef Join* joins
     cdef Py_ssize_t count, join_count
+    cdef vector[int64_t] facts
     cdef tuple views
     cdef Py_ssize_t viewed_count, viewed_join_count
 
     def __init__(self, System system not None, Py_ssize_t capacity):
         self.slot_array = np.empty((capacity, system.slot_count), np.int32)
         self.node_array = np.empty((capacity, system.node_count), np.int32)
-        self.flag_array = np.empty((capacity, system.flag_count), np.uint8)
+        self.flag_array = np.empty((capacity + OCTET, system.flag_count), np.uint8)  # a row overruns its end
         self.valid_array = np.empty((capacity, system.action_count), np.bool_)
         self.join_array = np.empty((capacity, sizeof(Join) // sizeof(int)), np.int32)  # a step makes at most one
         self.slots = <int*>address_of(self.slot_array)
@@ -158,18 +174,17 @@ cdef class Rows:
         self.valid = <uint8_t*>address_of(self.valid_array)
         self.joins = <Join*>address_of(self.join_array)
         self.valid_array.flags.writeable = False  # the core trusts it
+        self.facts.resize(system.layout.places.size() * FACTS)
 
-    cdef int add(self, System system, State* state, int offset) except -1 nogil:
-        """Describe a state whose first token is the batch's `offset`th."""
-        cdef uint8_t* flags = self.flags + self.count * system.flag_count
-        cdef uint8_t* valid = self.valid + self.count * system.action_count
-        memset(flags, 0, system.flag_count)
-        memset(valid, 0, system.action_count)
-        fill_slots(state, system.slots, offset, self.slots + self.count * system.slot_count)
-        fill_nodes(state, system.nodes, self.nodes + self.count * system.node_count)
-        fill_flags(state, system.flags, flags)
+    cdef int add(self, System system, State* state) except -1 nogil:
+        cdef int64_t* facts = self.facts.data()
+        fill_facts(state, &system.layout, facts)
+        fill_slots(&system.layout, facts, self.slots + self.count * system.slot_count)
+        fill_nodes(&system.layout, facts, self.nodes + self.count * system.node_count)
+        fill_flags(state, &system.layout, facts, self.flags + self.count * system.flag_count)
+        mark_valid(state, &system.inventory, self.valid + self.count * system.action_count)
         self.count += 1
-        return mark_valid(state, &system.inventory, valid)
+        return 0
 
     cdef tuple filled(self):
         """Views of the rows that are in use. Most steps can reuse the last step's."""
@@ -193,13 +208,14 @@ cdef class Batch:
 
     cdef System system
     cdef vector[State] states
-    cdef vector[int] offsets  # of each sentence's first token
     cdef vector[int] active  # the sentence behind each of the rows
     cdef Rows rows
+    cdef vector[Choice] choices  # for each of the rows
+    cdef vector[int32_t] ranks  # scratch space for `choose`
     cdef int last_row
 
     def __init__(self, System system not None, const int[::1] lengths not None, const uint8_t[::1] punctuation not None):
-        cdef int sentence, token, offset = 0
+        cdef int sentence, offset = 0
         cdef int64_t tokens = 0
         cdef int shortest = 0
         for sentence in range(lengths.shape[0]):
@@ -213,22 +229,20 @@ cdef class Batch:
         self.rows = Rows(system, lengths.shape[0])
         with nogil:
             self.states.resize(lengths.shape[0])
-            for sentence in range(lengths.shape[0]):
-                start(&self.states[sentence], &punctuation[offset], lengths[sentence])
-                self.states[sentence].taken.resize(system.action_count)
-                for token in range(lengths[sentence]):
-                    self.states[sentence].nodes[token].row = 1 + offset + token
-                self.offsets.push_back(offset)
-                offset += lengths[sentence]
             self.active.resize(lengths.shape[0])
+            self.choices.resize(lengths.shape[0])
+            self.ranks.resize(system.action_count)
             for sentence in range(lengths.shape[0]):
+                start(&self.states[sentence], &punctuation[0], offset, lengths[sentence], system.action_count)
                 self.keep_if_unfinished(sentence)
+                offset += lengths[sentence]
         self.last_row = offset
 
     cdef int take(self, State* state, Choice choice) except -1 nogil:
         cdef Node* parent
         cdef Node* child
-        apply(state, numbered_action(self.system.inventory.labels, choice.action))
+        apply(state, self.system.inventory.actions[choice.action])
+        record_doubt(state, choice.log_probability)
         tally(&state.taken[choice.action])
         if self.system.node_count and state.attached >= 0:
             child = &state.nodes[state.attached]
@@ -246,17 +260,16 @@ cdef class Batch:
         if state.finished or (state.buffer.empty() and state.stack.size() == 1):
             return 0
         self.active[self.rows.count] = sentence
-        return self.rows.add(self.system, state, self.offsets[sentence])
+        return self.rows.add(self.system, state)
 
-    cdef Py_ssize_t begin_step(self) noexcept nogil:
-        """Empty the rows, and say how many there were. A step reads each before it can write over it."""
-        cdef Py_ssize_t count = self.rows.count
+    cdef int advance(self) except -1 nogil:
+        """Take each row's choice, and fill the rows anew."""
+        cdef Py_ssize_t row, count = self.rows.count
         self.rows.count = self.rows.join_count = 0
-        return count
-
-    cdef int step(self, Py_ssize_t row, Choice choice) except -1 nogil:
-        self.take(&self.states[self.active[row]], choice)
-        return self.keep_if_unfinished(self.active[row])
+        for row in range(count):
+            self.take(&self.states[self.active[row]], self.choices[row])
+            self.keep_if_unfinished(self.active[row])
+        return 0
 
     def observe(self):
         """The present states."""
@@ -271,8 +284,11 @@ cdef class Batch:
             if strcmp(view.format, "f") or view.ndim != 2 or view.shape[0] != self.rows.count or view.shape[1] != width:
                 raise ValueError("expected a score for each observed state and action, in 32 bits")
             with nogil:
-                for row in range(self.begin_step()):
-                    self.step(row, choose(<const float*>view.buf + row * width, self.rows.valid + row * width, width))
+                for row in range(self.rows.count):
+                    self.choices[row] = choose(
+                        <const float*>view.buf + row * width, self.rows.valid + row * width, width, self.ranks.data()
+                    )
+                self.advance()
         finally:
             PyBuffer_Release(&view)
         return self.observe()
@@ -286,8 +302,8 @@ cdef class Batch:
             for row in range(actions.shape[0]):
                 if not (0 <= actions[row] < width and self.rows.valid[row * width + actions[row]]):
                     raise ValueError("an action is not valid in its state")
-            for row in range(self.begin_step()):
-                self.step(row, Choice(actions[row], log_probabilities[row]))
+                self.choices[row] = Choice(actions[row], log_probabilities[row])
+            self.advance()
         return self.observe()
 
     def follow_oracle(
@@ -323,10 +339,10 @@ cdef class Batch:
         with nogil:
             for sentence in range(<int>self.states.size()):
                 while not self.states[sentence].finished:
-                    self.rows.add(self.system, &self.states[sentence], self.offsets[sentence])
+                    self.rows.add(self.system, &self.states[sentence])
                     self.take(&self.states[sentence], Choice(actions[self.rows.count - 1], 0))
         passed = self.rows.filled()
-        self.begin_step()
+        self.rows.count = 0
         return passed, copy_out(actions.data(), (actions.size(),), np.int32)
 
     cdef check_gold(self, const int[:, ::1] edges, const int[::1] edge_counts, const int[::1] unit_counts, units):
@@ -354,19 +370,14 @@ cdef class Batch:
                     raise OracleError(sentence)
             offset += edge_counts[sentence]
 
-    def graphs(self, bint implicit, bint repair):
-        """Close every state, and give each sentence's edges and unit kinds.
+    def close(self, bint implicit, bint repair):
+        """Finish every state, and make its graph well formed.
 
         Implicit units are kept only with `implicit`. With `repair`, one also fills each missing main relation.
         """
-        cdef vector[Edge] edges
-        cdef vector[uint8_t] kinds
-        cdef vector[size_t] edge_ends, kind_ends
         cdef size_t sentence
         with nogil:
-            self.begin_step()
-            edge_ends.push_back(0)
-            kind_ends.push_back(0)
+            self.rows.count = 0
             for sentence in range(self.states.size()):
                 self.states[sentence].finished = True
                 close(&self.states[sentence], self.system.inventory.labels)
@@ -374,13 +385,65 @@ cdef class Batch:
                     self.states[sentence].implicits.clear()
                 elif repair:
                     add_main_relations(&self.states[sentence], &self.system.inventory)
-                write_graph(&self.states[sentence], edges, kinds)
+
+    def confidence_features(self):
+        """For each closed state, a row of features per edge. An edge that cannot be wrong has zeros."""
+        cdef Draft draft
+        cdef Evidence evidence
+        cdef const Built* built
+        cdef Categories categories
+        cdef float[:, ::1] rows
+        cdef size_t sentence, index
+        cdef list arrays = []
+        for sentence in range(self.states.size()):
+            write_graph(&self.states[sentence], &draft)
+            gather_evidence(&self.states[sentence], &evidence)
+            arrays.append(np.zeros((draft.edges.size(), self.system.calibration.edge.size()), np.float32))
+            rows = arrays[sentence]
+            for index in range(draft.edges.size()):
+                built = &draft.edges[index]
+                if is_rated(built):
+                    categories = self.system.inventory.labels[built.edge.label].categories
+                    describe_edge(&self.states[sentence], &evidence, built, categories, &rows[index, 0], rows.shape[1])
+        return arrays
+
+    def graphs(self):
+        """Each closed state's edges, unit kinds, confidence and edge confidences. This empties the batch."""
+        cdef Draft draft
+        cdef Evidence evidence
+        cdef vector[Edge] edges
+        cdef vector[uint8_t] kinds
+        cdef vector[float] confidences, edge_confidences
+        cdef vector[Py_ssize_t] edge_ends, kind_ends
+        cdef State* state
+        cdef size_t sentence, index
+        with nogil:
+            edge_ends.push_back(0)
+            kind_ends.push_back(0)
+            for sentence in range(self.states.size()):
+                state = &self.states[sentence]
+                write_graph(state, &draft)
+                gather_evidence(state, &evidence)
+                kinds.insert(kinds.end(), draft.kinds.begin(), draft.kinds.end())
+                for index in range(draft.edges.size()):
+                    edges.push_back(draft.edges[index].edge)
+                edge_confidences.resize(edges.size())
+                confidences.push_back(
+                    rate_graph(
+                        state, &draft, self.system.inventory.labels, &self.system.calibration, &evidence,
+                        edge_confidences.data() + edge_ends.back(),
+                    )
+                )
                 edge_ends.push_back(edges.size())
                 kind_ends.push_back(kinds.size())
-        return [
-            (
-                copy_out(edges.data() + edge_ends[sentence], (edge_ends[sentence + 1] - edge_ends[sentence], 4), np.int32),
-                (<char*>kinds.data())[kind_ends[sentence]:kind_ends[sentence + 1]],
-            )
-            for sentence in range(self.states.size())
-        ]
+            self.rows.count = 0
+            self.states.clear()  # now, so that their memory is not freed with the GIL held
+        all_edges = copy_out(edges.data(), (edges.size(), sizeof(Edge) // sizeof(int)), np.int32)
+        all_confidences = copy_out(edge_confidences.data(), (edges.size(),), np.float32)
+        cdef list graphs = []
+        for sentence in range(confidences.size()):
+            own = slice(edge_ends[sentence], edge_ends[sentence + 1])
+            own_kinds = (<char*>kinds.data())[kind_ends[sentence]:kind_ends[sentence + 1]]
+            # Copies, since a view would keep the whole batch in memory for as long as one graph is.
+            graphs.append((all_edges[own].copy(), own_kinds, confidences[sentence], all_confidences[own].copy()))
+        return graphs

@@ -74,7 +74,7 @@ cdef inline int load(
         if edge.kind == REMOTE and gold[edge.parent].covers_tokens and gold[edge.child].covers_tokens:
             if edge.parent < length or edge.child <= length or edge.parent == edge.child:
                 return False
-            oracle.remotes.push_back(Remote(edge.parent, edge.child, edge.label, -1))
+            oracle.remotes.push_back(Remote(edge.parent, edge.child, edge.label, -1, -1))
             gold[edge.parent].remotes_left += 1
 
     for number in range(length + 1, nodes if implicit else 0):

@@ -5,12 +5,13 @@
 # that a linker has a scene to link, and that a participant has a main relation) is settled at the end.
 
 from libc.stdint cimport uint8_t
+from libc.string cimport memcpy
 from libcpp.vector cimport vector
 
 from state cimport (
-    F, FINISH, G, G_LABEL, H, H_LABEL, L, LEFT_EDGE, LEFT_REMOTE, MOVES, N, NEW_IMPLICIT, NODE, NODE_REDUCE_SHIFT, P, R,
-    REDUCE, RIGHT_EDGE, RIGHT_EDGE_REDUCE, RIGHT_REMOTE, S, SHIFT, SWAP, TERMINAL, U, U_LABEL, Action, Categories,
-    Inventory, Label, Move, Node, State, attach, attach_implicit, from_end,
+    F, FINISH, G, G_LABEL, H, H_LABEL, L, LEFT_EDGE, LEFT_REMOTE, MOVES, N, NEW_IMPLICIT, NODE, NODE_REDUCE_SHIFT,
+    OTHERS, P, R, REDUCE, REPAIRED, RIGHT_EDGE, RIGHT_EDGE_REDUCE, RIGHT_REMOTE, S, SHIFT, SWAP, TERMINAL, U, U_LABEL,
+    Action, Categories, Inventory, Label, Move, Node, State, attach, attach_implicit, from_end,
 )
 
 cdef enum:
@@ -20,6 +21,7 @@ cdef enum:
     MAIN_RELATION = P | S
     ONCE_PER_CHILD = F | H | L | N
     LEAF_CONTENT = TERMINAL | U
+    BARRED_SETS = 2 * OTHERS
 
 # Every other move is paid for by a token or by one of these, which bounds the steps of a
 # sentence by a constant times its length. Each is above what any gold graph needs.
@@ -149,10 +151,6 @@ cdef inline int count_moves(const Inventory* inventory) noexcept nogil:
     return <int>NEW_IMPLICIT + inventory.implicit
 
 
-cdef inline int count_actions(const Inventory* inventory) noexcept nogil:
-    return NODE + (count_moves(inventory) - NODE) * inventory.labels.size()
-
-
 cdef inline long long most_joins(long long tokens, long long sentences) noexcept nogil:
     """The most primary edges that valid actions can build: one into each token and each unit."""
     return (1 + UNITS_PER_TOKEN) * tokens + SPARE * sentences
@@ -168,24 +166,38 @@ cdef inline Action unlabelled(Move move) noexcept nogil:
     return Action(move, Label(-1, 0, 0))
 
 
-cdef inline Action numbered_action(const vector[Label]& labels, int number) noexcept nogil:
-    cdef int count = labels.size()
-    if number < NODE:
-        return unlabelled(<Move>number)
-    return Action(<Move>(NODE + (number - NODE) // count), labels[(number - NODE) % count])
+cdef inline int list_actions(Inventory* inventory) except -1:
+    """Given the labels, fill in the actions, and the table from which `mark_valid` copies."""
+    cdef Label label
+    cdef Categories barred, categories
+    cdef int move
+    cdef bint is_allowed, any_allowed
+    for move in range(NODE):
+        inventory.actions.push_back(unlabelled(<Move>move))
+    for move in range(NODE, count_moves(inventory)):
+        for label in inventory.labels:
+            inventory.actions.push_back(Action(<Move>move, label))
+    for barred in range(<Categories>BARRED_SETS):
+        any_allowed = False
+        for label in inventory.labels:
+            categories = label.categories % OTHERS | (OTHERS if label.categories >= OTHERS else 0)
+            is_allowed = not categories & barred
+            inventory.allowed.push_back(is_allowed)
+            any_allowed |= is_allowed
+        inventory.allowed.push_back(any_allowed)
+    return 0
 
 
 cdef inline int mark_valid(State* state, const Inventory* inventory, uint8_t* valid) except -1 nogil:
-    """In a row of zeros, set the flag of each valid action. There is at least one."""
+    """Write a flag for each action, which says whether it is valid. At least one is."""
     cdef int s0 = from_end(state.stack, 0)
     cdef int s1 = from_end(state.stack, 1)
-    cdef const Label* labels = inventory.labels.const_data()
     cdef int count = inventory.labels.size()
     cdef int units = state.nodes.size() - state.length
     cdef Categories barred[<int>MOVES]
-    cdef int move, label
+    cdef int move
     cdef uint8_t any_valid
-    cdef uint8_t* labelled
+    cdef const uint8_t* allowed
 
     for move in range(NODE, MOVES):
         barred[move] = EVERY_CATEGORY
@@ -208,11 +220,9 @@ cdef inline int mark_valid(State* state, const Inventory* inventory, uint8_t* va
     )
     any_valid = valid[<int>SHIFT] | valid[<int>REDUCE] | valid[<int>SWAP]
     for move in range(NODE, count_moves(inventory)):
-        if barred[move] != <Categories>EVERY_CATEGORY:
-            labelled = valid + <int>NODE + (move - NODE) * count
-            for label in range(count):
-                labelled[label] = labels[label].categories & barred[move] == 0
-                any_valid |= labelled[label]
+        allowed = &inventory.allowed[barred[move] % BARRED_SETS * (count + 1)]
+        memcpy(valid + <int>NODE + (move - NODE) * count, allowed, count)
+        any_valid |= allowed[count]
     # Nothing else is valid once the root stands alone, nor in a dead end.
     valid[<int>FINISH] = not any_valid
     return 0
@@ -231,11 +241,12 @@ cdef inline void close(State* state, const vector[Label]& labels) noexcept nogil
         node = &state.nodes[number]
         if node.parent < 0 and number != state.length:
             label = U_LABEL if node.is_punctuation else scene_label(node)
-            attach(state, state.length, number, labels[label])
+            attach(state, state.length, number, labels[label], REPAIRED)
     for number in range(<int>state.nodes.size()):
         node = &state.nodes[number]
         if node.incoming & L and lacks_scene(&state.nodes[node.parent]):
             node.label = scene_label(node)
+            node.step = REPAIRED
             state.nodes[node.parent].outgoing |= labels[node.label].categories
 
 
@@ -245,5 +256,5 @@ cdef inline int add_main_relations(State* state, const Inventory* inventory) exc
     if inventory.process_label >= 0:
         for unit in range(state.length + 1, <int>state.nodes.size()):
             if all_outgoing(&state.nodes[unit]) & inventory.participant and not barred_by_parent(state, unit) & P:
-                attach_implicit(state, unit, inventory.labels[inventory.process_label])
+                attach_implicit(state, unit, inventory.labels[inventory.process_label], REPAIRED)
     return 0

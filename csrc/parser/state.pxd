@@ -5,7 +5,6 @@
 # that unit. A missing node, token or edge is -1.
 
 from libc.stdint cimport uint8_t, uint32_t
-from libc.string cimport memset
 from libcpp.vector cimport vector
 
 ctypedef uint32_t Categories
@@ -22,6 +21,7 @@ cdef enum:
     N = 1 << 7
     P = 1 << 8
     S = 1 << 9
+    OTHERS = 1 << 10  # the first of the rest, which the rules bar all together or not at all
 
 # Every label set starts with these, so that any state can be closed.
 cdef enum:
@@ -41,37 +41,41 @@ cdef enum:
     MAX_CATEGORIES = 32
     MAX_COUNT = 255
     NO_RANK = 1 << 30
+    REPAIRED = -1  # the step of an edge that no action built
 
 cdef struct Label:
     int index
     Categories categories
     int head_rank  # the child with the lowest rank gives a unit its head token
 
+cdef struct Action:
+    Move move
+    Label label  # no categories for the moves before NODE
+
 cdef struct Inventory:  # the actions of a transition system
     vector[Label] labels
     Categories participant  # the bit for A, if any label has it
     int process_label  # the index of P, or -1
     bint implicit  # whether NEW_IMPLICIT is among the moves
-
-cdef struct Action:
-    Move move
-    Label label  # no categories for the moves before NODE
+    vector[Action] actions  # by number
+    vector[uint8_t] allowed  # for each set of barred categories, a flag per label, and then whether any is set
 
 cdef struct Edge:
     int parent, child, label, kind
 
 cdef struct Remote:
-    int parent, child, label
+    int parent, child, label, step
     int previous  # the remote edge that entered the same child before this one
 
 cdef struct Implicit:  # an implicit unit never enters the stack, so it needs no node
-    int parent, label
+    int parent, label, step
 
 cdef struct Node:
-    int parent, label  # of the primary edge
+    int parent, label, step  # of the primary edge
+    int opened  # the step that first shifted one of its tokens
     int latest_remote
     int first, last, head, head_rank, size  # of the tokens below
-    int children, latest_child, left_child, right_child, height
+    int children, latest_child, latest_child_first, left_child, right_child, height
     int implicit_children
     int chain  # units in a row, from this one down, that have a single child
     bint is_punctuation
@@ -82,6 +86,7 @@ cdef struct Node:
 
 cdef struct State:
     int length  # in tokens, and so also the root's number
+    int offset  # of its first token in the batch
     int cursor  # the first token never shifted
     vector[Node] nodes
     vector[Remote] remotes
@@ -90,6 +95,7 @@ cdef struct State:
     vector[int] buffer  # its front is the last element
     Action history[HISTORY]
     vector[uint8_t] taken  # how often, by action number
+    vector[double] doubts  # before each step, the sum of the earlier actions' negative log-probabilities
     int attached  # the child of the primary edge that the last action built
     int steps, swaps
     int swap_runs  # since the graph last grew or a node was reduced
@@ -99,28 +105,36 @@ cdef struct State:
 
 
 cdef inline int add_node(State* state) except -1 nogil:
-    cdef Node node
-    memset(&node, 0, sizeof(Node))
+    state.nodes.resize(state.nodes.size() + 1)  # with zeros
+    cdef Node* node = &state.nodes.back()
     node.parent = node.label = node.latest_remote = node.latest_child = node.left_child = node.right_child = -1
-    node.first = node.last = node.head = -1
+    node.first = node.last = node.head = node.latest_child_first = -1
     node.head_rank = NO_RANK
-    state.nodes.push_back(node)
+    node.step = REPAIRED
     return state.nodes.size() - 1
 
 
-cdef inline int start(State* state, const uint8_t* punctuation, int length) except -1 nogil:
+cdef inline int start(State* state, const uint8_t* punctuation, int offset, int length, int actions) except -1 nogil:
+    """The first state of the sentence that has so many of the batch's tokens, from `offset` on."""
     cdef int token
     cdef Node* node
-    state.length = length
+    state.length, state.offset = length, offset
     state.cursor = state.steps = state.swaps = state.swap_runs = state.visit = 0
     state.finished = False
-    state.nodes.reserve(2 * length + 1)
+    state.taken.resize(actions)
+    # Room for nearly any sentence, since growing is dearer.
+    state.nodes.reserve(length + 3 * length // 4 + 4)
+    state.stack.reserve(16)
+    state.buffer.reserve(length + 4)
+    state.doubts.reserve(4 * length + 4)
+    state.doubts.push_back(0)
     for token in range(length):
         add_node(state)
         node = &state.nodes[token]
         node.first = node.last = node.head = token
         node.size = 1
-        node.is_punctuation = punctuation[token] != 0
+        node.row = 1 + offset + token
+        node.is_punctuation = punctuation[offset + token] != 0
         state.buffer.push_back(length - 1 - token)
     state.stack.push_back(add_node(state))
     return 0
@@ -142,16 +156,18 @@ cdef inline void count_categories(Categories categories, uint8_t* counters) noex
         counters += 1
 
 
-cdef inline int attach(State* state, int parent, int child, Label label) noexcept nogil:
+cdef inline int attach(State* state, int parent, int child, Label label, int step) noexcept nogil:
     # Units are built bottom-up: `parent` has no parent yet, so no ancestor needs updating.
     cdef Node* above = &state.nodes[parent]
     cdef Node* below = &state.nodes[child]
     below.parent = parent
     below.label = label.index
+    below.step = step
     below.incoming = label.categories
     if above.children == 0:
         above.first_outgoing = label.categories
         above.first = below.first
+        above.opened = below.opened
     if below.first <= above.first:
         above.left_child = child
     if below.last > above.last:
@@ -159,10 +175,12 @@ cdef inline int attach(State* state, int parent, int child, Label label) noexcep
     above.chain = below.chain + 1 if above.children == 0 else 0
     above.children += 1
     above.latest_child = child
+    above.latest_child_first = below.first
     above.latest_outgoing = label.categories
     above.outgoing |= label.categories
     count_categories(label.categories, above.out_edges)
     above.first = min(above.first, below.first)
+    above.opened = min(above.opened, below.opened)
     above.last = max(above.last, below.last)
     above.size += below.size
     above.height = max(above.height, below.height + 1)
@@ -174,7 +192,7 @@ cdef inline int attach(State* state, int parent, int child, Label label) noexcep
 
 
 cdef inline int attach_remote(State* state, int parent, int child, Label label) except -1 nogil:
-    state.remotes.push_back(Remote(parent, child, label.index, state.nodes[child].latest_remote))
+    state.remotes.push_back(Remote(parent, child, label.index, state.steps, state.nodes[child].latest_remote))
     state.nodes[child].latest_remote = state.remotes.size() - 1
     state.nodes[child].remote_incoming |= label.categories
     state.nodes[parent].remote_outgoing |= label.categories
@@ -182,9 +200,9 @@ cdef inline int attach_remote(State* state, int parent, int child, Label label) 
     return 0
 
 
-cdef inline int attach_implicit(State* state, int parent, Label label) except -1 nogil:
+cdef inline int attach_implicit(State* state, int parent, Label label, int step) except -1 nogil:
     cdef Node* above = &state.nodes[parent]
-    state.implicits.push_back(Implicit(parent, label.index))
+    state.implicits.push_back(Implicit(parent, label.index, step))
     above.implicit_children += 1
     above.latest_outgoing = label.categories
     above.outgoing |= label.categories
@@ -197,6 +215,7 @@ cdef inline int shift(State* state) except -1 nogil:
     state.buffer.pop_back()
     state.stack.push_back(node)
     if node == state.cursor and node < state.length:
+        state.nodes[node].opened = state.steps
         state.cursor += 1
     return 0
 
@@ -211,17 +230,17 @@ cdef inline int apply(State* state, Action action) except -1 nogil:
     state.attached = -1
     if move == NODE or move == NODE_REDUCE_SHIFT:
         state.buffer.push_back(add_node(state))
-        attach(state, state.buffer.back(), s0, action.label)
+        attach(state, state.buffer.back(), s0, action.label, state.steps)
     elif move == LEFT_EDGE:
-        attach(state, s0, s1, action.label)
+        attach(state, s0, s1, action.label, state.steps)
     elif move == RIGHT_EDGE or move == RIGHT_EDGE_REDUCE:
-        attach(state, s1, s0, action.label)
+        attach(state, s1, s0, action.label, state.steps)
     elif move == LEFT_REMOTE:
         attach_remote(state, s0, s1, action.label)
     elif move == RIGHT_REMOTE:
         attach_remote(state, s1, s0, action.label)
     elif move == NEW_IMPLICIT:
-        attach_implicit(state, s0, action.label)
+        attach_implicit(state, s0, action.label, state.steps)
     elif move == SWAP:
         state.stack.pop_back()
         state.stack[state.stack.size() - 1] = s0

@@ -17,7 +17,7 @@ from tupa_fast.exporting.onnx_builder import Builder
 from tupa_fast.exporting.quantise import sample_inputs
 from tupa_fast.graph import Sentence
 from tupa_fast.inputs.reader import Inputs
-from tupa_fast.neural.checkpoint import BEST, FINISHED, ensemble_paths, load_checkpoint
+from tupa_fast.neural.checkpoint import BEST, FINISHED, load_checkpoint, load_ensemble
 from tupa_fast.neural.encoder import Encoder
 from tupa_fast.neural.network import Network
 from tupa_fast.runtime.archive import Archive, ClassifierGraphs
@@ -40,15 +40,13 @@ def export(
     if not (unfinished or (run / FINISHED).exists()):
         raise TupaError(f"{run}: training has not ended; resume it, or use --unfinished to export the best so far")
     size = 1 if single else saved["recipe"].get("ensemble", 1)
-    members = (
-        [load_checkpoint(path)[0] for path in ensemble_paths(run, saved["epoch"], size)] if size > 1 else [network]
-    )
+    members = load_ensemble(run, saved) if size > 1 else [network]
     nn.ModuleList(members).eval()
     samples = None
     if quantised:
         batches = _sample_batches(network, saved)
         samples = {layer: rows for member in members for layer, rows in sample_inputs(member, batches).items()}
-    manifest = dataclasses.replace(network.manifest(), members=len(members), recipe=saved["recipe"])
+    manifest = dataclasses.replace(members[0].manifest(), members=len(members), recipe=saved["recipe"])
 
     encoder, standardiser = b"", None
     if isinstance(network.encoder, Encoder):

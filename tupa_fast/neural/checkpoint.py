@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import pickle
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,13 @@ from tupa_fast.base.errors import TupaError
 from tupa_fast.base.files import replacing
 from tupa_fast.neural.network import Network
 from tupa_fast.runtime.manifest import FORMAT_VERSION, SCHEMES, Manifest
+from tupa_fast.transitions.confidence import Calibration
 
 LATEST = "latest.pt"  # with the optimiser's state, to resume from
 BEST = "best.pt"  # on dev, to export
 FINISHED = "finished"  # an empty file, made when training ends
 TEACHER_OUTPUTS = "teachers"  # a folder, which is only a cache
+ENSEMBLE_CALIBRATION = "ensemble_calibration"  # a key of the best checkpoint, whose manifest has only its own
 
 
 def start_run(run: Path) -> None:
@@ -36,6 +39,14 @@ def ensemble_paths(run: Path, best: int, size: int) -> list[Path]:
     last = max(_members(run), default=best)
     first = max(1, min(best, last - size + 1))
     return [member_path(run, epoch) for epoch in range(first, min(first + size, last + 1))]
+
+
+def load_ensemble(run: Path, best: Mapping[str, Any]) -> list[Network]:
+    """The networks of a run's ensemble, each with the ensemble's calibration. `best` was saved with its best one."""
+    members = [load_checkpoint(path)[0] for path in ensemble_paths(run, best["epoch"], best["recipe"]["ensemble"])]
+    for member in members:
+        member.calibrate({scheme: Calibration(**saved) for scheme, saved in best.get(ENSEMBLE_CALIBRATION, {}).items()})
+    return members
 
 
 def drop_members(run: Path, best: int, size: int) -> None:
@@ -61,7 +72,7 @@ def save_checkpoint(path: Path, network: Network, **rest: Any) -> None:
     }
     with replacing(path, sync=True) as file:
         try:
-            torch.save(contents | rest, file)
+            torch.save(rest | contents, file)
         except RuntimeError as error:  # PyTorch's own complaint on closing hides a failed write
             raise error.__context__ or error from None
 

@@ -15,7 +15,7 @@ from tupa_fast.neural.activation import Nonlinearity
 from tupa_fast.neural.children import ChildModule, ChildState
 from tupa_fast.neural.encoder import ROW_MULTIPLE
 from tupa_fast.runtime.manifest import ClassifierSize, ClassifierSpec
-from tupa_fast.transitions.system import Observation, Trace, TransitionSystem, greedy
+from tupa_fast.transitions.system import Observation, Scorer, Trace, TransitionSystem
 
 
 class Memory(NamedTuple):
@@ -63,7 +63,9 @@ class Classifier(nn.Module):
     def spec(self) -> ClassifierSpec:
         """Its part of the manifest."""
         system = self.system
-        return ClassifierSpec(system.labels, system.slots, system.flags, system.nodes, system.implicit, self.size)
+        return ClassifierSpec(
+            system.labels, system.slots, system.flags, system.nodes, system.implicit, self.size, system.calibration
+        )
 
     def start(self, vectors: Tensor, joins: int) -> Memory:
         """Prepare a batch from its [tokens, vector width] vectors, with room for so many primary edges."""
@@ -94,11 +96,15 @@ class Classifier(nn.Module):
         scores = self.score(self.start(vectors, len(trace.states.joins)), trace.states)
         return scores.masked_fill(~torch.as_tensor(trace.allowed(), device=scores.device), -torch.inf).log_softmax(1)
 
+    def scorer(self, sentences: Sequence[Sentence], vectors: Tensor) -> Scorer:
+        """The scorer for one batch, given the vectors of its tokens. Make it and call it without gradients."""
+        memory = self.start(vectors, self.system.most_joins(sentences))
+        return lambda states: self.score(memory, states).cpu().numpy()
+
     @torch.no_grad()
     def parse(self, sentences: Sequence[Sentence], vectors: Tensor, implicit: bool = True) -> list[Graph]:
         """Decode greedily, from the vectors of the sentences' tokens."""
-        memory = self.start(vectors, self.system.most_joins(sentences))
-        return self.system.decode(sentences, greedy(lambda states: self.score(memory, states).cpu().numpy()), implicit)
+        return self.system.decode(sentences, self.scorer(sentences, vectors), implicit)
 
 
 def _round_rows(matrix: Tensor) -> Tensor:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -15,6 +16,7 @@ from tupa_fast.inputs.store import Stores
 from tupa_fast.neural.classifier import Classifier
 from tupa_fast.neural.encoder import Encoder
 from tupa_fast.runtime.manifest import Manifest
+from tupa_fast.transitions.confidence import Calibration
 
 
 class Standardiser(nn.Module):
@@ -80,6 +82,11 @@ class Network(nn.Module):
         """A vector for each of the sentences' tokens: [tokens, width]"""
         vectors: Tensor = self.encoder(self.reader.read(sentences, stores))
         return vectors
+
+    def calibrate(self, calibrations: Mapping[str, Calibration]) -> None:
+        """Give each scheme's classifier its calibration, and the rest none."""
+        for scheme, classifier in self.classifiers.items():
+            classifier.system = dataclasses.replace(classifier.spec(), calibration=calibrations.get(scheme)).system()
 
     def set_dropout(self, share: float) -> None:
         """Set the rate of every dropout layer."""

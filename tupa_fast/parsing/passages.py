@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tupa_fast._joining import renumber
 from tupa_fast.graph import ORDINARY, Graph, Sentence
 from tupa_fast.text.segment import quotations
 
@@ -31,19 +32,29 @@ def split_passage(passage: Sentence) -> list[Sentence]:
 
 
 def join_graphs(passage: Sentence, graphs: Sequence[Graph]) -> Graph:
-    """`graphs` are one model's parses of `split_passage(passage)`."""
+    """One graph for a passage, from one model's parses of `split_passage(passage)`."""
     if len(graphs) == 1:
         return graphs[0]
-    root = len(passage.tokens)
-    first_token, first_unit = 0, root + 1
-    parts = []
+    edges = np.concatenate([graph.edges for graph in graphs])
+    sizes = [(len(graph.edges), len(graph.sentence.tokens), len(graph.unit_kinds)) for graph in graphs]
+    order = renumber(edges, sizes, len(passage.tokens))
+    kinds = bytes([ORDINARY]) + b"".join([graph.unit_kinds[1:] for graph in graphs])
+    by_edge = [graph.edge_confidences for graph in graphs if graph.edge_confidences is not None]
+    return Graph(
+        passage,
+        edges.take(order, 0),
+        kinds,
+        graphs[0].labels,
+        confidence=_pooled_confidence(graphs) if by_edge else None,
+        edge_confidences=np.concatenate(by_edge).take(order) if by_edge else None,
+    )
+
+
+def _pooled_confidence(graphs: Sequence[Graph]) -> float:
+    """F1 pools its counts, so each graph weighs as much as it has scored units."""
+    total, units = 0.0, 0
     for graph in graphs:
-        tokens, units = len(graph.tokens), len(graph.unit_kinds) - 1
-        numbers = np.concatenate([first_token + np.arange(tokens), [root], first_unit + np.arange(units)])
-        parts.append(graph.edges.copy())
-        parts[-1][:, :2] = numbers[graph.edges[:, :2]]
-        first_token += tokens
-        first_unit += units
-    edges = np.concatenate(parts)
-    kinds = bytes([ORDINARY]) + b"".join(graph.unit_kinds[1:] for graph in graphs)
-    return Graph(passage, edges[np.argsort(edges[:, 0], kind="stable")], kinds, graphs[0].labels)
+        scored = graph.unit_kinds.count(ORDINARY) - 1  # the root is not scored
+        total += scored * (graph.confidence or 0.0)
+        units += scored
+    return total / units if units else 1.0

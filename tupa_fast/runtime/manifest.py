@@ -13,9 +13,10 @@ from tupa_fast.graph import Label
 from tupa_fast.inputs.pieces import PieceReader, PieceSettings
 from tupa_fast.inputs.reader import Reader
 from tupa_fast.inputs.vectors import VectorReader
+from tupa_fast.transitions.confidence import Calibration
 from tupa_fast.transitions.system import TransitionSystem
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 """Of model files and of checkpoints."""
 
 SCHEMES = ("v1", "v2")
@@ -71,10 +72,12 @@ class ClassifierSpec:
     """Whether it predicts implicit units."""
     size: ClassifierSize | None
     """Version 1 of the model file does not record it."""
+    calibration: Calibration | None = None
+    """The weights behind its confidences, if they were fitted on dev data. Versions before 5 have none."""
 
     def system(self) -> TransitionSystem:
         """The transition system whose actions the classifier scores."""
-        return TransitionSystem(self.labels, self.slots, self.flags, self.nodes, self.implicit)
+        return TransitionSystem(self.labels, self.slots, self.flags, self.nodes, self.implicit, self.calibration)
 
 
 @dataclass(frozen=True)
@@ -126,6 +129,7 @@ class Manifest:
 def _classifier(saved: Mapping[str, Any]) -> ClassifierSpec:
     fields = _with_tuples(saved)
     fields["size"] = saved["size"] and ClassifierSize(**saved["size"])
+    fields["calibration"] = saved.get("calibration") and Calibration(**saved["calibration"])
     return ClassifierSpec(**fields)
 
 

@@ -19,6 +19,7 @@ from tupa_fast.neural import checkpoint
 from tupa_fast.neural.checkpoint import BEST, FINISHED, LATEST, load_checkpoint, save_checkpoint
 from tupa_fast.neural.network import Network
 from tupa_fast.neural.torch_setup import mixed_precision
+from tupa_fast.training.calibration import calibrate_run
 from tupa_fast.training.corpus import Corpus
 from tupa_fast.training.dev_scores import BATCH_SIZE, MEASURES
 from tupa_fast.training.examples import Example, epochs, gold_examples, merge_schemes
@@ -30,7 +31,7 @@ from tupa_fast.training.teacher import Panel, Teacher
 from tupa_fast.training.updater import Updater, make_optimizer
 
 _SECONDS_BETWEEN_CHECKPOINTS = 300
-_CALIBRATION_SENTENCES, _CALIBRATION_SENTENCES_WITH_VECTORS = 400, 150
+_SAMPLE_SENTENCES, _SAMPLE_SENTENCES_WITH_VECTORS = 400, 150
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ class Trainer:
             checkpoint.start_run(run)
 
     def train(self, show_progress: bool = False) -> Iterator[EpochReport]:
-        """Train as the caller iterates, with a report after each epoch."""
+        """Train as the caller iterates, with a report after each epoch, and then calibrate the confidences."""
         progress = self.progress
         for number, stage in list(enumerate(self.recipe.stage))[progress.stage :]:
             examples = self.examples(stage, show_progress)
@@ -96,6 +97,7 @@ class Trainer:
             while progress.stage == number:
                 loss, speed = self._train_epoch(next(schedule), stage, updater, show_progress)
                 yield self._end_epoch(stage, updater, loss, speed)
+        calibrate_run(self.run, self.corpus, self.device)
         (self.run / FINISHED).touch()
 
     def examples(self, stage: Stage, show_progress: bool = False) -> list[Example]:
@@ -209,7 +211,7 @@ class Trainer:
     def _sample(self) -> dict[str, Any]:
         """Sentences on which export measures the ranges of activations, and their vectors if those are stored."""
         stores = self.corpus.stores
-        count = _CALIBRATION_SENTENCES_WITH_VECTORS if stores else _CALIBRATION_SENTENCES
+        count = _SAMPLE_SENTENCES_WITH_VECTORS if stores else _SAMPLE_SENTENCES
         chosen = [graph.sentence for graph in self.corpus.sample(count, self.recipe.seed)]
         sample = {"sample": [(sentence.tokens, list(sentence.punctuation)) for sentence in chosen]}
         if stores:

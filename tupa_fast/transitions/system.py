@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from tupa_fast._core import Batch, OracleError, System
 from tupa_fast.base.errors import TupaError
 from tupa_fast.graph import LINKAGE, TERMINAL, Graph, Label, Sentence
+from tupa_fast.transitions.confidence import DEFAULT_CALIBRATION, Calibration, feature_names
 
 RULE_CATEGORIES = ("Terminal", "U", "H", "G", "L", "F", "R", "N", "P", "S")
 RESERVED_LABELS: tuple[Label, ...] = (TERMINAL, ("U",), ("H",), ("G",))
@@ -49,6 +50,14 @@ class Trace(NamedTuple):
     def ends(self) -> NDArray[np.int64]:
         """The row after each graph's last."""
         return np.flatnonzero(self.actions == FINISH) + 1
+
+
+class Explained(NamedTuple):
+    """A parse, and what its confidences were worked out from."""
+
+    graph: Graph
+    features: NDArray[np.float32]
+    """The system's `confidence_features` of each edge, or zeros for one that cannot be wrong."""
 
 
 class Choices(NamedTuple):
@@ -94,7 +103,8 @@ def _as_predicted(label: Label) -> Label:
 class TransitionSystem:
     """A label set and a feature layout, which together fix a network's inputs and outputs.
 
-    With `implicit`, it has an action that gives a unit an implicit child.
+    With `implicit`, it has an action that gives a unit an implicit child. Without a `calibration`, its
+    graphs' confidences come from the default one.
     """
 
     def __init__(
@@ -104,7 +114,9 @@ class TransitionSystem:
         flags: Sequence[str],
         nodes: Sequence[str] = (),
         implicit: bool = False,
+        calibration: Calibration | None = None,
     ) -> None:
+        self.calibration = calibration
         self.implicit = implicit
         self.labels = tuple(map(tuple, labels))
         self.slots = tuple(slots)
@@ -113,6 +125,7 @@ class TransitionSystem:
         categories = list(dict.fromkeys([*RULE_CATEGORIES, *(c for label in labels for c in label)]))
         if len(categories) > MAX_CATEGORIES:
             raise TupaError(f"{len(categories)} edge categories; the limit is {MAX_CATEGORIES}")
+        self.confidence_features = feature_names(categories)
         ranks = {category: rank for rank, category in enumerate(HEAD_PRIORITY)}
         try:
             self.core = System(
@@ -123,6 +136,7 @@ class TransitionSystem:
                 slots,
                 nodes,
                 flags,
+                *(calibration or DEFAULT_CALIBRATION).rows(self.confidence_features),
             )
         except ValueError as error:
             raise TupaError(str(error)) from None
@@ -137,12 +151,13 @@ class TransitionSystem:
 
         Without `implicit`, the implicit units that the policy makes are left out of the graphs.
         """
-        batch = self._start(sentences)
-        rows = batch.observe()
-        while rows:
-            answer = policy(Observation._make(rows))
-            rows = batch.take_chosen(*answer) if isinstance(answer, Choices) else batch.take_best(answer)
-        return self._graphs(batch.graphs(implicit and self.implicit, repair=True), sentences)
+        return self._graphs(self._run(sentences, policy, implicit), sentences)
+
+    def explain(self, sentences: Sequence[Sentence], policy: Policy) -> list[Explained]:
+        """Parse as `decode` does, and keep the features to which a calibration is fitted."""
+        batch = self._run(sentences, policy, implicit=True)
+        features = batch.confidence_features()
+        return list(map(Explained, self._graphs(batch, sentences), features))
 
     def trace(self, graphs: Sequence[Graph]) -> Trace:
         """The states and actions that build the graphs, less their linkage and what the system cannot build."""
@@ -153,16 +168,29 @@ class TransitionSystem:
         sentences = [graph.sentence for graph in graphs]
         batch = self._start(sentences)
         self._follow_oracle(batch, graphs)
-        return self._graphs(batch.graphs(self.implicit, repair=False), sentences)
+        batch.close(self.implicit, repair=False)
+        return [
+            Graph(sentence, edges, unit_kinds, self.labels)
+            for sentence, (edges, unit_kinds, _, _) in zip(sentences, batch.graphs(), strict=True)
+        ]
 
     def _start(self, sentences: Sequence[Sentence]) -> Batch:
         lengths = np.array([len(sentence.tokens) for sentence in sentences], np.int32)
         return Batch(self.core, lengths, b"".join(sentence.punctuation for sentence in sentences))
 
-    def _graphs(self, arrays: Sequence[tuple[NDArray[np.int32], bytes]], sentences: Sequence[Sentence]) -> list[Graph]:
+    def _run(self, sentences: Sequence[Sentence], policy: Policy, implicit: bool) -> Batch:
+        batch = self._start(sentences)
+        rows = batch.observe()
+        while rows:
+            answer = policy(Observation._make(rows))
+            rows = batch.take_chosen(*answer) if isinstance(answer, Choices) else batch.take_best(answer)
+        batch.close(implicit and self.implicit, repair=True)
+        return batch
+
+    def _graphs(self, batch: Batch, sentences: Sequence[Sentence]) -> list[Graph]:
         return [
-            Graph(sentence, edges, unit_kinds, self.labels)
-            for sentence, (edges, unit_kinds) in zip(sentences, arrays, strict=True)
+            Graph(sentence, edges, unit_kinds, self.labels, confidence=whole, edge_confidences=by_edge)
+            for sentence, (edges, unit_kinds, whole, by_edge) in zip(sentences, batch.graphs(), strict=True)
         ]
 
     def _follow_oracle(self, batch: Batch, graphs: Sequence[Graph]) -> Trace:
