@@ -9,6 +9,7 @@ from support import graph_of, shape, write_folder
 
 from tupa_fast import Parser, evaluate, read_graphs
 from tupa_fast.exporting.export import export
+from tupa_fast.exporting.quantise import OUTPUT_ZERO
 from tupa_fast.neural.checkpoint import BEST, load_checkpoint
 from tupa_fast.runtime.model import Model
 from tupa_fast.training.starting import restore, with_actions, with_encoder
@@ -25,11 +26,20 @@ head_rate = 5e-3
 """
 
 
-@pytest.mark.parametrize(("quantised", "tolerance"), [(False, 1e-6), (True, 0.08)])
-def test_a_model_file_gives_its_weights_back(quantised, tolerance, tiny_run, tmp_path):
-    export(tiny_run, tmp_path / "model", quantised)
+def test_a_model_file_gives_its_weights_back(tiny_run, tmp_path):
+    export(tiny_run, tmp_path / "model", quantised=False)
     weights = restore(tmp_path / "model").state_dict(), load_checkpoint(tiny_run / BEST)[0].state_dict()
-    torch.testing.assert_close(*weights, atol=tolerance, rtol=0)
+    torch.testing.assert_close(*weights, atol=1e-6, rtol=0)
+
+
+def test_rounded_weights_give_nearly_the_same_network(tiny_run, tiny_graphs, tmp_path):
+    """Export moves scales from one layer to the next, so the weights themselves may differ."""
+    export(tiny_run, tmp_path / "model")
+    probabilities = []
+    for network in (restore(tmp_path / "model").eval(), load_checkpoint(tiny_run / BEST)[0].eval()):
+        classifier, vectors = network.classifiers["v1"], network.encode([graph.sentence for graph in tiny_graphs])
+        probabilities.append(classifier.log_probabilities(vectors, classifier.system.trace(tiny_graphs)).exp())
+    torch.testing.assert_close(*probabilities, atol=0.05, rtol=0)
 
 
 def test_coarse_weights_score_the_same_when_given_back(tiny_run, tiny_graphs, tmp_path):
@@ -41,7 +51,7 @@ def test_coarse_weights_score_the_same_when_given_back(tiny_run, tiny_graphs, tm
         scores = classifier.score(classifier.start(network.encoder(windows), 0), states)
     steps = engine.scorer(engine.encode(windows), 0)
     np.testing.assert_allclose(scores, steps(states), atol=1.0)
-    assert not steps._resident["table"].numpy()[: states.slots.shape[1]].any()  # the rows of an absent token
+    assert (steps._resident["table"].numpy()[: states.slots.shape[1]] == OUTPUT_ZERO).all()  # an absent token's rows
 
 
 @pytest.mark.parametrize(("before", "after"), [(False, True), (True, False), (True, True)])
