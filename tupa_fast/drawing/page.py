@@ -21,7 +21,8 @@ figcaption { position: sticky; left: 0 }
 </style>
 <p>H scene, L linker, P process, S state, A participant, D adverbial, T time, G ground, C center, E elaborator,
 Q quantifier, N connector, R relator, F function, U punctuation. Dashed edges are remote, and ∅ is an
-implicit unit.</p>
+implicit unit. In a fresh parse, the figure under a label is the chance in percent that its edge is right, and a
+question mark means that this is below half.</p>
 """
 
 

@@ -8,25 +8,33 @@ from collections.abc import Iterator
 
 from tupa_fast.base.escaping import printable
 from tupa_fast.drawing.layout import FONT_SIZE, Layout, Point, is_leaf
-from tupa_fast.graph import Graph
+from tupa_fast.graph import REMOTE, Graph
 from tupa_fast.graph.units import Edge, Unit
 
 _INK, _REMOTE_INK, _DIFFERENT_INK = "#222", "#1f5fa8", "#d1341f"
 _HALO = 'stroke="white" stroke-width="5" stroke-linejoin="round" paint-order="stroke"'  # keeps text clear of lines
+_FIGURE_INK = "#555"
+_DOUBTFUL = 0.5  # below this, an edge is more likely wrong than right
 
 
 def draw_svg(graph: Graph, against: Graph | None = None) -> str:
-    """A graph as an SVG document. Edges that `against` lacks are red."""
+    """A graph as an SVG document. Edges that `against` lacks are red, and a parse shows its confidences."""
     layout = Layout(graph)
     different = different_edges(graph, against) if against else set()
-    lines, labels = [], []
+    confidences = _confidences(graph)
+    lines, labels, figures = [], [], list(_heading(graph))
     for unit in graph.units:
         for edge in unit.edges:
             ink = _DIFFERENT_INK if edge in different else _REMOTE_INK if edge.remote else _INK
             line, place = _edge(layout.points[unit], layout.points[edge.child], edge.remote)
             emphasis = ' class="different" stroke-width="2.4"' if edge in different else ""
             lines.append(f'<path {line} stroke="{ink}"{emphasis}/>')
-            labels.append(_text(Point(place.x, place.y + 4), "+".join(edge.categories), f' fill="{ink}"'))
+            label = "+".join(edge.categories)
+            confidence = confidences.get((unit.id, edge.child.id, edge.remote))
+            if confidence is not None and not edge.child.is_punctuation:
+                label += "?" * (confidence < _DOUBTFUL)
+                figures.append(_text(Point(place.x, place.y + 14), f"{100 * confidence:.0f}"))
+            labels.append(_text(Point(place.x, place.y + 4), label, f' fill="{ink}"'))
     for point, _, holder in layout.words:
         if holder and not is_leaf(holder):
             lines.append(f'<path d="M{layout.points[holder]}L{point}" stroke="{_INK}"/>')
@@ -41,6 +49,7 @@ def draw_svg(graph: Graph, against: Graph | None = None) -> str:
             *lines,
             "</g>",
             *_dots(layout),
+            *([f'<g class="confidence" font-size="10" fill="{_FIGURE_INK}" {_HALO}>', *figures, "</g>"] if figures else []),
             f'<g font-size="12" font-weight="bold" {_HALO}>',
             *labels,
             f'</g>\n<g font-size="{FONT_SIZE}" {_HALO}>',
@@ -63,6 +72,19 @@ def different_edges(graph: Graph, other: Graph) -> set[Edge]:
 def escape(text: str) -> str:
     """A user's text as one printable line that is safe in SVG and HTML."""
     return html.escape(printable(" ".join(text.split())))
+
+
+def _confidences(graph: Graph) -> dict[tuple[str, str, bool], float]:
+    """By the IDs of an edge's parent and child, and whether it is remote."""
+    if graph.edge_confidences is None:
+        return {}
+    ids, rows = graph.node_ids(), zip(graph.edges.tolist(), graph.edge_confidences.tolist(), strict=True)
+    return {(ids[parent], ids[child], kind == REMOTE): confidence for (parent, child, _, kind), confidence in rows}
+
+
+def _heading(graph: Graph) -> Iterator[str]:
+    if graph.confidence is not None and graph.tokens:
+        yield _text(Point(2, 11), f"confidence {graph.confidence:.0%}", ' text-anchor="start"')
 
 
 def _scored_edges(graph: Graph) -> Iterator[tuple[Edge, int]]:

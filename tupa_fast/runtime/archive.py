@@ -6,7 +6,7 @@ import json
 import lzma
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -36,6 +36,7 @@ class Archive:
     encoder: bytes
     """Empty, as is the tokeniser, in a model that reads stored vectors."""
     classifiers: Mapping[str, ClassifierGraphs]
+    """By scheme, for the schemes that were read."""
 
     def write(self, path: Path) -> None:
         """Write a file of the current version. Equal models give equal files."""
@@ -58,8 +59,11 @@ class Archive:
                     member.write(contents)
 
     @classmethod
-    def read(cls, path: Path) -> Archive:
-        """Read a file of any released version, and check each member against its CRC-32."""
+    def read(cls, path: Path, choose: Callable[[Iterable[str]], Iterable[str]] = list) -> Archive:
+        """Read a file of any released version, and check each member that is read against its CRC-32.
+
+        `choose` is given the file's schemes, and says whose graphs to read.
+        """
         with path.open("rb") as file:
             is_zip = file.read(2) == b"PK"
             try:
@@ -72,7 +76,7 @@ class Archive:
                     manifest = Manifest.from_dict(saved)
                     classifiers = {
                         scheme: ClassifierGraphs(*map(zipped.read, _graph_names(scheme, saved["version"])))
-                        for scheme in manifest.classifiers
+                        for scheme in choose(manifest.classifiers)
                     }
                     return cls(manifest, zipped.read(_TOKENIZER), zipped.read(_ENCODER), classifiers)
             except TupaError as error:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,14 +24,32 @@ if TYPE_CHECKING:
 BUNDLED = {name: Path(__file__).parents[1] / "models" / f"{name}.tupa" for name in ("default", "accurate")}
 BUNDLED_MODEL = BUNDLED["default"]
 
-_TRIAL = Sentence("trial", ["It", "works", "."], b"\0\0\1")
+TRIAL = Sentence("trial", ["It", "works", "."], b"\0\0\1")
+"""What a model parses as it is loaded, since only a run shows that its parts fit."""
 
 
-def find_model(name: str | os.PathLike[str] | None) -> Path:
+def find_model(name: str | os.PathLike[str] | None, folder: Path = Path()) -> Path:
     """The file that a model's name stands for. A user's own file comes before a bundled model of the same name."""
     if name is None:
         return BUNDLED_MODEL
-    return BUNDLED[name] if isinstance(name, str) and name in BUNDLED and not Path(name).is_file() else Path(name)
+    own = folder / name
+    return BUNDLED[name] if isinstance(name, str) and name in BUNDLED and not own.is_file() else own
+
+
+@contextlib.contextmanager
+def loading(path: Path, device: Device | None = None) -> Iterator[None]:
+    """Turn any failure to put a model's parts together, or to parse `TRIAL` with them, into one line."""
+    try:
+        yield
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # a panic in tokenizers is not even an Exception
+        cause = (
+            f"cannot run on {device.kind}:{device.number}, which needs an NVIDIA card and its driver"
+            if device
+            else "the model's parts don't fit"
+        )
+        raise TupaError(f"{path}: {cause}: {' '.join(str(error).split())[:200]}") from None
 
 
 class Model:
@@ -41,31 +61,20 @@ class Model:
     def __init__(
         self, path: Path, device: Device | None = None, scheme: str | None = None, implicit: bool | None = None
     ) -> None:
-        archive = Archive.read(path)
-        specs = archive.manifest.classifiers
-        self.scheme = scheme or next(iter(specs))
-        if self.scheme not in specs:
-            raise TupaError(f"{path} has no scheme {self.scheme}, only {' and '.join(specs)}")
-        if implicit and not specs[self.scheme].implicit:
+        archive = Archive.read(path, functools.partial(_one_scheme, scheme))
+        (self.scheme,) = archive.classifiers
+        spec = archive.manifest.classifiers[self.scheme]
+        if implicit and not spec.implicit:
             raise TupaError(f"{path} was not trained to predict implicit units")
         self.implicit = self.scheme != "v1" if implicit is None else implicit
         self.device = device
         self._lock = SharedLock()
-        try:
-            self.system = specs[self.scheme].system()
+        with loading(path, device):
+            self.system = spec.system()
             self.reader = archive.manifest.reader(archive.tokenizer)
             self.engine = GpuEngine(archive, self.scheme, device) if device else CpuEngine(archive, self.scheme)
             self.most_tokens: int = max(1, self.engine.table_budget // self.engine.table_bytes_per_token)
-            self._decode([_TRIAL], self.reader.trial_input(len(_TRIAL.tokens)))  # only a run shows that the parts fit
-        except (KeyboardInterrupt, SystemExit):
-            raise
-        except BaseException as error:  # a panic in tokenizers is not even an Exception
-            cause = (
-                f"cannot run on {device.kind}:{device.number}, which needs an NVIDIA card and its driver"
-                if device
-                else "the model's parts don't fit"
-            )
-            raise TupaError(f"{path}: {cause}: {' '.join(str(error).split())[:200]}") from None
+            self._decode([TRIAL], self.reader.trial_input(len(TRIAL.tokens)))
 
     def parse(self, sentences: Sequence[Sentence], stores: Stores | None = None) -> list[Graph]:
         """Parse one batch. If memory runs out, it waits for the other threads' batches, and is halved until it fits."""
@@ -98,3 +107,10 @@ class Model:
     def _decode(self, sentences: Sequence[Sentence], inputs: Inputs) -> list[Graph]:
         policy = self.engine.policy(inputs, self.system.most_joins(sentences))
         return self.system.decode(sentences, policy, self.implicit)
+
+
+def _one_scheme(wanted: str | None, schemes: Iterable[str]) -> list[str]:
+    """The wanted scheme, or else the model's default."""
+    if wanted and wanted not in schemes:
+        raise TupaError(f"the model has no scheme {wanted}, only {' and '.join(schemes)}")
+    return [wanted or next(iter(schemes))]

@@ -13,7 +13,7 @@ from tupa_fast.base.errors import TupaError
 from tupa_fast.base.limits import MAX_SENTENCE_TOKENS
 from tupa_fast.formats.paths import find_sources
 from tupa_fast.formats.records import read_graphs, sentence_records
-from tupa_fast.formats.splitting import sentence_cuts, split_graph
+from tupa_fast.formats.splitting import split_graph
 from tupa_fast.graph import Graph, Sentence
 from tupa_fast.inputs.store import Stores
 from tupa_fast.inputs.vectors import with_syntax
@@ -63,7 +63,8 @@ class Corpus:
                 sentence = with_syntax(sentence)
         passage = Graph(sentence, passage.edges, passage.unit_kinds, passage.labels, passage.unit_ids)
         self._digest.update(_described(passage))
-        for graph in split_graph(passage) if sentence_cuts(passage) else [passage]:
+        sentences = split_graph(passage)
+        for graph in sentences if len(sentences) > 1 else [passage]:  # a lone sentence keeps its ID, for messages
             if len(graph.tokens) > MAX_SENTENCE_TOKENS:
                 raise TupaError(f"graph {graph.id} has a sentence of over {MAX_SENTENCE_TOKENS:,} tokens, the limit")
             yield dataclasses.replace(graph, sentence=dataclasses.replace(graph.sentence, remarks=None))

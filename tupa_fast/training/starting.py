@@ -23,7 +23,7 @@ from tupa_fast.neural.least_squares import fit_linear_map
 from tupa_fast.neural.network import Network, Standardiser
 from tupa_fast.runtime.archive import Archive
 from tupa_fast.runtime.manifest import SCHEMES, ClassifierSize
-from tupa_fast.runtime.model import BUNDLED
+from tupa_fast.runtime.model import BUNDLED, find_model
 from tupa_fast.runtime.rewrite import dequantised
 from tupa_fast.training.corpus import Corpus
 from tupa_fast.training.pretrained import load_pretrained
@@ -36,8 +36,8 @@ _ALIASES = {"bundled": BUNDLED["default"], "bundled-accurate": BUNDLED["accurate
 
 
 def find_start(name: str, data: Path) -> Path:
-    """A start or a teacher. As with `parse -m`, a user's own file comes before a bundled model of the same name."""
-    return _ALIASES.get(name) or (BUNDLED[name] if name in BUNDLED and not (data / name).exists() else data / name)
+    """A start or a teacher: a run's folder, or else a model as `parse -m` finds it."""
+    return _ALIASES.get(name) or (data / name if (data / name).is_dir() else find_model(name, data))
 
 
 def first_network(recipe: Recipe, corpus: Corpus, data: Path, teachers: Sequence[Teacher]) -> Network:

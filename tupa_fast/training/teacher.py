@@ -23,10 +23,10 @@ from tupa_fast.base.files import replacing
 from tupa_fast.graph import Graph, Sentence
 from tupa_fast.runtime.archive import Archive
 from tupa_fast.runtime.cpu import CpuClassifier, CpuEncoder
-from tupa_fast.runtime.model import Model
+from tupa_fast.runtime.model import TRIAL, loading
 from tupa_fast.training.corpus import digest_graphs, digest_sentences
 from tupa_fast.training.examples import SOFT_TARGET, Annotation, Example
-from tupa_fast.transitions.system import TransitionSystem, greedy
+from tupa_fast.transitions.system import TransitionSystem
 
 _TOKENS_PER_FILE = 40_000
 _BATCH = 1500
@@ -36,15 +36,18 @@ class Teacher:
     """A model file whose outputs another model learns from."""
 
     def __init__(self, path: Path) -> None:
-        Model(path)  # its trial parse refuses, in one line, a file whose parts don't fit
         archive = Archive.read(path)
-        specs, reader = archive.manifest.classifiers, archive.manifest.reader(archive.tokenizer)
+        specs = archive.manifest.classifiers
         if not archive.encoder or any(spec.nodes for spec in specs.values()):
             raise TupaError(f"{path}: a teacher needs an encoder of its own, and no child module")
         self.path = path
-        self.systems = {scheme: spec.system() for scheme, spec in specs.items()}
-        self._reader, self._encoder = reader, CpuEncoder(archive)
-        self._classifiers = {scheme: CpuClassifier(archive, scheme) for scheme in specs}
+        with loading(path):
+            self.systems = {scheme: spec.system() for scheme, spec in specs.items()}
+            self._reader, self._encoder = archive.manifest.reader(archive.tokenizer), CpuEncoder(archive)
+            self._classifiers = {scheme: CpuClassifier(archive, scheme) for scheme in specs}
+            vectors = self._encoder(self._reader.trial_input(len(TRIAL.tokens)))
+            for scheme, system in self.systems.items():
+                system.decode([TRIAL], self._classifiers[scheme].scorer(vectors, 0))
         with path.open("rb") as file:
             self.digest = hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -67,7 +70,7 @@ class Teacher:
     ) -> tuple[Sequence[Graph], list[torch.Tensor]]:
         """The graphs, or else its own parses, and for each the probability of each action at the oracle's steps."""
         system, score = self.systems[scheme], self._classifiers[scheme].scorer(vectors, 0)
-        graphs = graphs or system.decode(sentences, greedy(score))
+        graphs = graphs or system.decode(sentences, score)
         trace = system.trace(graphs)
         scores = torch.tensor(score(trace.states)).masked_fill(~torch.as_tensor(trace.allowed()), -torch.inf)
         return graphs, list(scores.softmax(1).tensor_split(trace.ends()[:-1].tolist()))

@@ -31,5 +31,36 @@ def feature_names(categories: Sequence[str]) -> tuple[str, ...]:
     return (*FEATURES, *(f"category {category}" for category in categories))
 
 
-DEFAULT_CALIBRATION = Calibration(edge={}, graph={})
+# Each feature's weight for an edge and for a graph, fitted on two models' parses of six dev sets together.
+_DEFAULT_WEIGHTS = {
+    "bias": (0.14, -0.06),
+    "unit": (-0.60, -0.23),
+    "remote": (-1.74, -0.45),
+    "implicit": (-1.34, 0.00),
+    "repaired": (-3.88, -0.01),
+    "length": (-0.13, -0.08),
+    "own_doubt": (-0.07, 0.46),
+    "boundary_doubt": (-0.39, -0.03),
+    "children_doubt": (-0.23, -0.36),
+    "siblings_doubt": (-0.08, -0.19),
+    "sentence_doubt": (-0.10, -0.72),
+    "category A": (0.71, -0.10),
+    "category C": (0.58, 0.21),
+    "category D": (-0.13, -0.22),
+    "category E": (0.53, 0.16),
+    "category F": (0.56, 0.45),
+    "category G": (0.35, 0.05),
+    "category H": (0.59, 0.00),
+    "category L": (-0.51, -0.20),
+    "category N": (0.06, 0.01),
+    "category P": (0.18, 0.19),
+    "category Q": (0.15, 0.03),
+    "category R": (0.78, -0.06),
+    "category S": (-0.60, -0.41),
+    "category T": (0.58, -0.01),
+}
+DEFAULT_CALIBRATION = Calibration(
+    edge={name: weight for name, (weight, _) in _DEFAULT_WEIGHTS.items()},
+    graph={name: weight for name, (_, weight) in _DEFAULT_WEIGHTS.items()},
+)
 """For a model that has none of its own, and the start of every fit."""
