@@ -54,6 +54,7 @@ def test_the_build_makes_both_models_with_both_schemes(run, tmp_path):
     [
         ("accuracy", ["corpora/en-ewt/test", "--scheme", "v2"], "Length over 50"),
         ("accuracy", ["corpora/en-wiki/dev", "--altered"], "Typos"),
+        ("confidence", ["corpora/en-wiki/test"], "| Finnish |"),
         ("segmentation", ["corpora/en-wiki/test"], "| en-wiki |"),
         ("soak", ["text"], "108 of 108 graphs are valid"),
         ("speed", ["text", "corpora/en-wiki/dev"], "Oracle, masks and features"),

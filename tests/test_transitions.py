@@ -8,7 +8,7 @@ from support import V1_SYSTEM, graph_of, random_parses, random_sentence, shape
 from tupa_fast import Graph, Scores, TupaError, _core, broken_rules
 from tupa_fast.graph import IMPLICIT, PRIMARY, REMOTE, TERMINAL
 from tupa_fast.text.segment import from_tokens
-from tupa_fast.transitions.system import RESERVED_LABELS, Choices, TransitionSystem, collect_labels, greedy
+from tupa_fast.transitions.system import RESERVED_LABELS, Choices, TransitionSystem, collect_labels
 
 LABELLED_MOVES = ("Node", "Left", "Right", "LeftRemote", "RightRemote", "NodeReduceShift", "RightReduce", "Implicit")
 ACTIONS = ["Shift", "Reduce", "Swap", "Finish"]
@@ -183,7 +183,7 @@ def test_no_scores_make_decoding_more_than_linear(favourite, length):
         scores = np.full(len(liking), np.nan) if favourite == "nan" else liking + generator.normal(size=len(liking))
         return scores[None].astype(np.float32)
 
-    (graph,) = V1_SYSTEM.decode([random_sentence(generator, length)], greedy(score))
+    (graph,) = V1_SYSTEM.decode([random_sentence(generator, length)], score)
     assert broken_rules(graph) == []
 
 
@@ -215,6 +215,12 @@ def test_labels_come_from_the_data_with_h_first():
 def test_an_unknown_slot_is_refused(name):
     with pytest.raises(TupaError, match="unknown feature"):
         TransitionSystem(RESERVED_LABELS, [name], ["link"])
+
+
+def test_too_many_labels_are_refused():
+    pairs = [(first, second) for first in "ABCDEFGHIJKLMNOPQRSTUVWXYZ" for second in "ABCDEFGHIJKLMNOPQRSTUVWXYZ"]
+    with pytest.raises(TupaError, match="limit of 4095 actions"):
+        TransitionSystem([*RESERVED_LABELS, *pairs], ["s0.first"], ["link"])
 
 
 def test_the_core_checks_what_it_is_handed():

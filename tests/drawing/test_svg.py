@@ -1,5 +1,7 @@
+import dataclasses
 from xml.etree import ElementTree
 
+import numpy as np
 from support import graph_of, random_parses
 
 from tupa_fast.drawing.page import draw_page
@@ -43,3 +45,21 @@ def test_users_text_stays_text():
     assert [word.text for word in words(graph.to_svg())] == ["<script>alert(1)</script>", "a&\\x01"]
     page = draw_page([(graph, graph)])
     assert not any(tag in page for tag in ("<script", "<img", "<b>"))
+
+
+def test_confidences_are_written_out():
+    plain = graph_of("[H [A Kim] [P came]] [H [A* Kim] [P ate]] .")
+    by_kind = np.array([0.9, 0.25], np.float32)[plain.edges[:, 3]]
+    picture = dataclasses.replace(plain, confidence=0.75, edge_confidences=by_kind).to_svg()
+    figures = ElementTree.fromstring(picture).find(f"{SVG}g[@class='confidence']")
+    assert sorted(figure.text for figure in figures) == ["25", *["90"] * 5, "confidence 75%"]
+    assert (picture.count(">A?<"), picture.count(">A<")) == (1, 1)
+    assert "confidence" not in plain.to_svg()
+
+
+def test_the_command_draws_a_fresh_parse_with_its_confidence(cli, parser, tmp_path):
+    (tmp_path / "in.txt").write_text("Kim came and left.")
+    assert cli("draw", "--parse", "in.txt").out == parser.parse("Kim came and left.").to_svg()
+    assert "need --parse" in cli("draw", "in.txt", "--scheme", "v2").refusal()
+    (tmp_path / "bad.txt").write_bytes(b"Go.\n\xe9\n")
+    assert "bad.txt: line 2" in cli("draw", "--parse", "bad.txt", "--from", "lines").refusal()

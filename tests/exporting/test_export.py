@@ -10,7 +10,6 @@ from tupa_fast.exporting.export import export
 from tupa_fast.neural.checkpoint import BEST, load_checkpoint
 from tupa_fast.runtime.model import Model
 from tupa_fast.text.segment import from_tokens
-from tupa_fast.transitions.system import greedy
 
 
 def test_a_tiny_model_overfits_through_train_export_and_parse(cli, tiny, tiny_run, tiny_graphs):
@@ -40,7 +39,7 @@ def test_onnx_and_pytorch_choose_the_same_actions(quantised, tiny_run, tiny_grap
             np.testing.assert_allclose(scores, classifier.score(memory, states), atol=1.5 if quantised else 2e-3)
             return scores
 
-        graphs = model.system.decode(sentences, greedy(both))
+        graphs = model.system.decode(sentences, both)
     assert list(map(shape, graphs)) == list(map(shape, classifier.parse(sentences, vectors)))
 
 

@@ -8,6 +8,7 @@ from support import RELEASED
 from tupa_fast import Parser, TupaError, broken_rules
 from tupa_fast.runtime.archive import Archive, ClassifierGraphs
 from tupa_fast.runtime.model import BUNDLED_MODEL
+from tupa_fast.transitions.confidence import Calibration
 
 
 @pytest.fixture(scope="module")
@@ -38,6 +39,17 @@ def test_a_missing_cut_off_or_wrong_model_gets_one_line(cli, tmp_path):
         assert f"{name}: {cause}" in cli("parse", "in.txt", "-m", name).refusal()
 
 
+def test_only_the_chosen_schemes_graphs_are_read(tmp_path):
+    with zipfile.ZipFile(BUNDLED_MODEL) as zipped:
+        member = zipped.getinfo("v2/step.onnx")
+    damaged = bytearray(BUNDLED_MODEL.read_bytes())
+    damaged[member.header_offset + member.compress_size // 2] ^= 1
+    (tmp_path / "m").write_bytes(damaged)
+    assert Parser(tmp_path / "m").parse("Go.").tokens == ["Go", "."]
+    with pytest.raises(TupaError, match="cut off or damaged"):
+        Parser(tmp_path / "m", scheme="v2")
+
+
 def with_classifier(manifest, **changes):
     return {"classifiers": dict(manifest.classifiers, v1=dataclasses.replace(manifest.classifiers["v1"], **changes))}
 
@@ -50,6 +62,8 @@ def with_classifier(manifest, **changes):
         lambda manifest: with_classifier(manifest, slots=manifest.classifiers["v1"].slots[1:]),
         lambda manifest: with_classifier(manifest, flags=(*manifest.classifiers["v1"].flags, "s0.colour")),
         lambda manifest: with_classifier(manifest, implicit=not manifest.classifiers["v1"].implicit),
+        lambda manifest: with_classifier(manifest, calibration=Calibration({"bias": float("nan")}, {})),
+        lambda manifest: with_classifier(manifest, calibration=Calibration({}, {"bias": "high"})),
         lambda manifest: {"vector_width": 7},
         lambda manifest: {"spelling": None},
         lambda manifest: {"spelling": dataclasses.replace(manifest.spelling, window=2000)},

@@ -17,7 +17,7 @@ from tupa_fast.inputs.store import Stores
 from tupa_fast.neural.checkpoint import BEST, drop_members, ensemble_paths, load_checkpoint, member_path
 from tupa_fast.neural.children import ChildModule
 from tupa_fast.runtime.model import Model
-from tupa_fast.transitions.system import TransitionSystem, greedy
+from tupa_fast.transitions.system import TransitionSystem
 
 
 def test_the_child_module_equals_its_definition():
@@ -78,7 +78,7 @@ def test_the_exported_step_is_the_mean_of_its_members(single, paper_run, tiny_st
             np.testing.assert_allclose(scores, torch.stack(theirs).mean(0), atol=2e-3)
             return scores
 
-        model.system.decode(sentences, greedy(both))
+        model.system.decode(sentences, both)
 
 
 @pytest.mark.parametrize(

@@ -116,3 +116,13 @@ def test_a_teacher_whose_parts_do_not_fit_is_refused(teacher):
     dataclasses.replace(Archive.read(teacher), encoder=b"not a graph").write(teacher)
     with pytest.raises(TupaError, match="parts don't fit"):
         Teacher(teacher)
+
+
+def test_each_of_a_teachers_schemes_is_tried(teacher):
+    archive = Archive.read(teacher)
+    spec, graphs = archive.manifest.classifiers["v1"], archive.classifiers["v1"]
+    specs = {"v1": spec, "v2": dataclasses.replace(spec, labels=spec.labels[:-1])}
+    manifest = dataclasses.replace(archive.manifest, classifiers=specs)
+    dataclasses.replace(archive, manifest=manifest, classifiers={"v1": graphs, "v2": graphs}).write(teacher)
+    with pytest.raises(TupaError, match="parts don't fit"):
+        Teacher(teacher)

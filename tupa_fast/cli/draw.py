@@ -2,14 +2,14 @@
 
 examples:
   tupa-fast draw passage.xml -o passage.svg
-  tupa-fast parse story.txt --to mrp | tupa-fast draw -o story.html
+  tupa-fast draw --parse story.txt -o story.html
   tupa-fast draw guessed/ --gold gold/ -o differences.html
 """
 
 from __future__ import annotations
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from tupa_fast.base.errors import TupaError
@@ -17,9 +17,12 @@ from tupa_fast.base.files import OverwritePolicy, replacing, standard_output
 from tupa_fast.cli import options
 from tupa_fast.drawing.page import draw_page
 from tupa_fast.drawing.svg import draw_svg
-from tupa_fast.formats.records import graphs_in
-from tupa_fast.formats.sources import GRAPH_FORMATS
-from tupa_fast.graph import Graph
+from tupa_fast.formats.paths import find_sources
+from tupa_fast.formats.records import graphs_in, sentence_records
+from tupa_fast.formats.sources import GRAPH_FORMATS, INPUT_FORMATS, Source
+from tupa_fast.graph import Graph, Sentence
+from tupa_fast.parser import Parser
+from tupa_fast.runtime.manifest import SCHEMES
 from tupa_fast.scoring.metric import pair_by_id
 
 _FORMAT_OF = {".svg": "svg", ".html": "html", ".htm": "html"}
@@ -27,17 +30,30 @@ _FORMAT_OF = {".svg": "svg", ".html": "html", ".htm": "html"}
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's flags."""
-    options.add_input(parser, GRAPH_FORMATS)
+    options.add_input(parser, list(dict.fromkeys([*GRAPH_FORMATS, *INPUT_FORMATS])))
     parser.add_argument("-o", "--output", type=Path, metavar="OUT", help="a file (default: standard output)")
     parser.add_argument("--to", choices=("svg", "html"), help="default: by extension, or else svg for a single graph")
     parser.add_argument("--gold", metavar="GOLD", help="gold graphs with the same IDs; differences are marked")
+    parser.add_argument(
+        "--parse",
+        action="store_true",
+        help="read the input as `parse` does, and draw its parses with their confidences",
+    )
+    parser.add_argument("-m", "--model", help="with --parse, a model file or `accurate`")
+    parser.add_argument("--scheme", choices=SCHEMES, help="with --parse, the UCCA guidelines to follow")
     options.add_force(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     """Run the command."""
-    sources = options.sources(arguments)
-    gold_sources = options.sources(arguments, [arguments.gold]) if arguments.gold else []
+    if (arguments.model or arguments.scheme) and not arguments.parse:
+        raise TupaError("--model and --scheme need --parse")
+    source_format, encoding = arguments.source_format, arguments.encoding
+    sources = find_sources(
+        arguments.inputs, INPUT_FORMATS if arguments.parse else GRAPH_FORMATS, source_format, encoding
+    )
+    gold_format = source_format if source_format in GRAPH_FORMATS else None
+    gold_sources = find_sources([arguments.gold], GRAPH_FORMATS, gold_format, encoding) if arguments.gold else []
     output, chosen = arguments.output, arguments.to
     if output:
         chosen = chosen or _FORMAT_OF.get(output.suffix.lower())
@@ -45,7 +61,10 @@ def run(arguments: argparse.Namespace) -> None:
             raise TupaError(f"{output}: name a .svg or .html file, or use --to")
         OverwritePolicy((source.path for source in sources + gold_sources), arguments.force).check(output)
 
-    graphs = list(graphs_in(sources))
+    if arguments.parse:
+        graphs = list(Parser(arguments.model, scheme=arguments.scheme).parse_many(_sentences_in(sources)))
+    else:
+        graphs = list(graphs_in(sources))
     pairs: Sequence[tuple[Graph, Graph | None]] = [(graph, None) for graph in graphs]
     if gold_sources:
         names = {graph.id for graph in graphs}
@@ -58,3 +77,11 @@ def run(arguments: argparse.Namespace) -> None:
             file.write(picture.encode())
     else:
         standard_output().buffer.write(picture.encode())
+
+
+def _sentences_in(sources: Sequence[Source]) -> Iterator[Sentence]:
+    for record in sentence_records(sources, lang=None):
+        try:
+            yield record.read()
+        except TupaError as error:
+            raise TupaError(record.blame(error)) from None

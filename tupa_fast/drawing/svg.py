@@ -49,7 +49,11 @@ def draw_svg(graph: Graph, against: Graph | None = None) -> str:
             *lines,
             "</g>",
             *_dots(layout),
-            *([f'<g class="confidence" font-size="10" fill="{_FIGURE_INK}" {_HALO}>', *figures, "</g>"] if figures else []),
+            *(
+                [f'<g class="confidence" font-size="10" fill="{_FIGURE_INK}" {_HALO}>', *figures, "</g>"]
+                if figures
+                else []
+            ),
             f'<g font-size="12" font-weight="bold" {_HALO}>',
             *labels,
             f'</g>\n<g font-size="{FONT_SIZE}" {_HALO}>',
@@ -108,7 +112,7 @@ def _edge(start: Point, end: Point, remote: bool) -> tuple[str, Point]:
     angle = math.atan2(bend.y - tip.y, bend.x - tip.x)
     barbs = (Point(tip.x + 8 * math.cos(angle + turn), tip.y + 8 * math.sin(angle + turn)) for turn in (-0.4, 0.4))
     arrow = "".join(f"M{tip}L{barb}" for barb in barbs)
-    share = min(0.3, 120 / distance)
+    share = min(0.6, 120 / distance)
     place = start.toward(bend, share).toward(bend.toward(tip, share), share)
     return f'd="M{start}Q{bend} {tip}{arrow}" stroke-dasharray="8 4"', place
 

@@ -8,16 +8,19 @@ import operator
 import numpy as np
 from numpy.typing import NDArray
 
-from tupa_fast.graph import IMPLICIT, LINKAGE, PRIMARY, Graph
+from tupa_fast.graph import IMPLICIT, LINKAGE, PRIMARY, Graph, Label
 
-_UNSCORED = ("Terminal", "U")
+
+def is_scored(label: Label, kind: int) -> bool:
+    """Whether the metric can find such an edge wrong. It ignores linkage, and edges into tokens and punctuation."""
+    return kind != LINKAGE and label[0] not in ("Terminal", "U")
 
 
 def right_edges(guessed: Graph, gold: Graph) -> NDArray[np.bool_]:
     """For each guessed edge, whether gold has one of its kind, with its yield and one of its categories.
 
     As in the metric, a function unit that both graphs have is right anywhere and leaves its ancestors'
-    yields, an implicit unit is known by its parent's yield, and edges into tokens and punctuation are
+    yields, an implicit unit is known by its parent's yield, and an edge that is not scored is
     never wrong. Unlike the metric, this does not normalise the graphs first.
     """
     ours, theirs = _Yields(guessed), _Yields(gold)
@@ -54,6 +57,5 @@ class _Yields:
             words = self._words[parent if is_implicit else child]
             if not (is_implicit or (label[0] == "F" and words in shared_functions)):
                 words &= ~moved
-            is_scored = kind != LINKAGE and label[0] not in _UNSCORED
-            found.append({(is_implicit, kind, words, category) for category in label if is_scored})
+            found.append({(is_implicit, kind, words, category) for category in label if is_scored(label, kind)})
         return found

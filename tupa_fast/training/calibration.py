@@ -110,7 +110,9 @@ def _fit_logistic(samples: Sequence[_Sample], default: Sequence[float], prior: f
 
     def loss(weights: NDArray[np.float64]) -> float:
         logits = features @ weights
-        return float(trials @ (np.logaddexp(0, logits) - successes * logits) + prior / 2 * sum((weights - default) ** 2))
+        return float(
+            trials @ (np.logaddexp(0, logits) - successes * logits) + prior / 2 * sum((weights - default) ** 2)
+        )
 
     weights = np.array(default, np.float64)
     for _ in range(_MOST_ITERATIONS):
