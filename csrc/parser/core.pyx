@@ -144,6 +144,7 @@ cdef class System:
 
     @staticmethod
     def most_joins(tokens, sentences):
+        """The most primary edges that parsing so many tokens, in so many sentences, can build."""
         return most_joins(tokens, sentences)
 
 

@@ -31,6 +31,8 @@ def train_model(
 ) -> list[EpochReport]:
     """Train a recipe into a run folder, as `tupa-fast train` does. Gives a report of each epoch that it trained.
 
+    It ends by calibrating the model's confidences on the dev sets.
+
     Args:
         recipe: A TOML file.
         run: The folder for the checkpoints.
