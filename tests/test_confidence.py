@@ -140,6 +140,7 @@ def test_verdicts_and_confidences_agree_with_the_metric_on_a_test_set(gold, gues
     right = np.concatenate([right_edges(*pair)[scored(pair[0])] for pair in pairs])
     counts = [counts for half in halves for counts in half.categories.values()]
     precision = sum(each.matched for each in counts) / sum(each.guessed for each in counts)
-    assert right.mean() == pytest.approx(precision, abs=0.005)
+    # The metric drops a center that is nested in another, where a verdict finds it wrong.
+    assert precision - 0.015 < right.mean() <= precision
     confidences = np.concatenate([guess.edge_confidences[scored(guess)] for guess, _ in pairs])
     assert confidences.mean() == pytest.approx(precision, abs=0.03)

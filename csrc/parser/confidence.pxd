@@ -112,13 +112,13 @@ cdef inline float rate_graph(
     cdef float features[<int>MOST_FEATURES]
     cdef const Built* built
     cdef float total = 0
-    cdef int scored = 0
+    cdef int scored = 0, count = calibration.edge.size()
     cdef size_t index
     for index in range(draft.edges.size()):
         built = &draft.edges[index]
         confidences[index] = 1
         if is_rated(built):
-            describe_edge(state, evidence, built, labels[built.edge.label].categories, features, calibration.edge.size())
+            describe_edge(state, evidence, built, labels[built.edge.label].categories, features, count)
             confidences[index] = logistic(weigh(calibration.edge, features))
             if built.child >= 0:  # F1 leaves out implicit units
                 total += weigh(calibration.graph, features)

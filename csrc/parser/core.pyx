@@ -215,7 +215,9 @@ cdef class Batch:
     cdef vector[int32_t] ranks  # scratch space for `choose`
     cdef int last_row
 
-    def __init__(self, System system not None, const int[::1] lengths not None, const uint8_t[::1] punctuation not None):
+    def __init__(
+        self, System system not None, const int[::1] lengths not None, const uint8_t[::1] punctuation not None
+    ):
         cdef int sentence, offset = 0
         cdef int64_t tokens = 0
         cdef int shortest = 0
@@ -322,12 +324,13 @@ cdef class Batch:
         cdef const Edge* gold = <const Edge*>&edges[0, 0]
         cdef const uint8_t* kinds = &unit_kinds[0]
         cdef int sentence, nodes
+        cdef bint implicit = self.system.inventory.implicit
         self.check_gold(edges, edge_counts, unit_counts, unit_kinds.shape[0])
         with nogil:  # a first pass, over copies of the states, shows how many rows are needed
             for sentence in range(<int>self.states.size()):
                 trial = self.states[sentence]
                 nodes = trial.length + unit_counts[sentence]
-                if load(&oracle, trial.length, nodes, kinds, gold, edge_counts[sentence], self.system.inventory.implicit):
+                if load(&oracle, trial.length, nodes, kinds, gold, edge_counts[sentence], implicit):
                     while not trial.finished:
                         action = next_action(&oracle, &trial, self.system.inventory.labels)
                         actions.push_back(action_number(self.system.inventory.labels, action))

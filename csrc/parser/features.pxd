@@ -264,7 +264,9 @@ cdef inline void fill_count(const State* state, Count count, uint8_t* counters) 
             count_categories(state.nodes[number].remote_incoming, counters)
 
 
-cdef inline void fill_flags(const State* state, const Layout* layout, const int64_t* facts, uint8_t* row) noexcept nogil:
+cdef inline void fill_flags(
+    const State* state, const Layout* layout, const int64_t* facts, uint8_t* row
+) noexcept nogil:
     """Write a row of flags and counts, and less than an OCTET of zeros beyond it."""
     cdef const Octet* octets = layout.octets.const_data()
     cdef Octet octet

@@ -46,9 +46,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Run the command."""
-    if (arguments.model or arguments.scheme) and not arguments.parse:
-        raise TupaError("--model and --scheme need --parse")
     source_format, encoding = arguments.source_format, arguments.encoding
+    if not arguments.parse and (arguments.model or arguments.scheme or source_format not in (None, *GRAPH_FORMATS)):
+        raise TupaError("--model, --scheme and input that is not XML or MRP need --parse")
     sources = find_sources(
         arguments.inputs, INPUT_FORMATS if arguments.parse else GRAPH_FORMATS, source_format, encoding
     )

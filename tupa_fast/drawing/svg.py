@@ -38,6 +38,8 @@ def draw_svg(graph: Graph, against: Graph | None = None) -> str:
     for point, _, holder in layout.words:
         if holder and not is_leaf(holder):
             lines.append(f'<path d="M{layout.points[holder]}L{point}" stroke="{_INK}"/>')
+    if figures:
+        figures = [f'<g class="confidence" font-size="10" fill="{_FIGURE_INK}" {_HALO}>', *figures, "</g>"]
     width, height = round(layout.width), round(layout.height)
     return "\n".join(
         [
@@ -49,11 +51,7 @@ def draw_svg(graph: Graph, against: Graph | None = None) -> str:
             *lines,
             "</g>",
             *_dots(layout),
-            *(
-                [f'<g class="confidence" font-size="10" fill="{_FIGURE_INK}" {_HALO}>', *figures, "</g>"]
-                if figures
-                else []
-            ),
+            *figures,
             f'<g font-size="12" font-weight="bold" {_HALO}>',
             *labels,
             f'</g>\n<g font-size="{FONT_SIZE}" {_HALO}>',

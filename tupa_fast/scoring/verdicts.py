@@ -21,7 +21,8 @@ def right_edges(guessed: Graph, gold: Graph) -> NDArray[np.bool_]:
 
     As in the metric, a function unit that both graphs have is right anywhere and leaves its ancestors'
     yields, an implicit unit is known by its parent's yield, and an edge that is not scored is
-    never wrong. Unlike the metric, this does not normalise the graphs first.
+    never wrong. Unlike the metric, this does not normalise the graphs first, so it also judges the few
+    edges that normalising would drop.
     """
     ours, theirs = _Yields(guessed), _Yields(gold)
     shared = ours.functions() & theirs.functions()
