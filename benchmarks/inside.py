@@ -23,7 +23,7 @@ from tupa_fast.runtime.cpu import CpuEngine
 from tupa_fast.runtime.model import Model
 from tupa_fast.runtime.session import Device, Session
 from tupa_fast.text.segment import from_line
-from tupa_fast.transitions.system import TransitionSystem, collect_labels, greedy
+from tupa_fast.transitions.system import TransitionSystem, collect_labels
 
 T = TypeVar("T")
 
@@ -52,7 +52,7 @@ def time_stages(lines: Sequence[str], model: Model, batch_size: int = CPU_BATCH_
             positions += len(windows.shapes)
             joins = model.system.most_joins(batch)
             if isinstance(engine, CpuEngine):
-                policy = greedy(timed("Slot table", engine.scorer, timed("Encoder", engine.encode, windows), joins))
+                policy = timed("Slot table", engine.scorer, timed("Encoder", engine.encode, windows), joins)
             else:
                 policy = timed("Encoder and slot table", engine.policy, windows, joins)
             step = functools.partial(timed, "Step network", policy)

@@ -14,7 +14,7 @@ from tupa_fast import Graph
 from tupa_fast.graph import IMPLICIT, LINKAGE, ORDINARY, PRIMARY, PUNCTUATION, REMOTE, TERMINAL
 from tupa_fast.text.segment import from_tokens
 from tupa_fast.transitions.layouts import DEFAULT
-from tupa_fast.transitions.system import RESERVED_LABELS, TransitionSystem, greedy
+from tupa_fast.transitions.system import RESERVED_LABELS, TransitionSystem
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
@@ -99,7 +99,7 @@ def random_parses(seed, lengths, system=V1_SYSTEM):
     def score(states):
         return (taste + generator.normal(size=(len(states.slots), len(taste)))).astype(np.float32)
 
-    return system.decode([random_sentence(generator, length) for length in lengths], greedy(score))
+    return system.decode([random_sentence(generator, length) for length in lengths], score)
 
 
 def ucca_folder(version):

@@ -14,7 +14,6 @@ from tupa_fast import Parser, TupaError, broken_rules
 from tupa_fast.parsing.passages import split_passage
 from tupa_fast.runtime.model import BUNDLED, BUNDLED_MODEL, Model
 from tupa_fast.text.segment import from_line
-from tupa_fast.transitions.system import greedy
 
 STORY = (ROOT / "examples/story.txt").read_text()
 
@@ -85,7 +84,7 @@ def test_scores_are_identical_to_the_bit_in_any_company(lines):
 
     def first_sentences_scores(batch):
         rows, score = [], model.engine.scorer(model.engine.encode(model.reader.read(batch)), 0)
-        model.system.decode(batch, greedy(lambda states: rows.append(score(states)) or rows[-1]))
+        model.system.decode(batch, lambda states: rows.append(score(states).copy()) or rows[-1])
         return [scores[0] for scores in rows]
 
     for start in range(10):

@@ -3,7 +3,7 @@
 import logging
 
 log = logging.getLogger("tupa_fast")
-"""It warns of input that was left out or skipped, and of nothing else."""
+"""It warns of input that was left out or skipped, and of gold in another scheme than the guess."""
 
 
 class TupaError(ValueError):

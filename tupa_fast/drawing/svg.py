@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from tupa_fast.base.escaping import printable
 from tupa_fast.drawing.layout import FONT_SIZE, Layout, Point, is_leaf
-from tupa_fast.graph import REMOTE, Graph
+from tupa_fast.graph import Graph
 from tupa_fast.graph.units import Edge, Unit
 
 _INK, _REMOTE_INK, _DIFFERENT_INK = "#222", "#1f5fa8", "#d1341f"
@@ -21,7 +21,6 @@ def draw_svg(graph: Graph, against: Graph | None = None) -> str:
     """A graph as an SVG document. Edges that `against` lacks are red, and a parse shows its confidences."""
     layout = Layout(graph)
     different = different_edges(graph, against) if against else set()
-    confidences = _confidences(graph)
     lines, labels, figures = [], [], list(_heading(graph))
     for unit in graph.units:
         for edge in unit.edges:
@@ -30,8 +29,7 @@ def draw_svg(graph: Graph, against: Graph | None = None) -> str:
             emphasis = ' class="different" stroke-width="2.4"' if edge in different else ""
             lines.append(f'<path {line} stroke="{ink}"{emphasis}/>')
             label = "+".join(edge.categories)
-            confidence = confidences.get((unit.id, edge.child.id, edge.remote))
-            if confidence is not None and not edge.child.is_punctuation:
+            if (confidence := edge.confidence) is not None and not edge.child.is_punctuation:
                 label += "?" * (confidence < _DOUBTFUL)
                 figures.append(_text(Point(place.x, place.y + 14), f"{100 * confidence:.0f}"))
             labels.append(_text(Point(place.x, place.y + 4), label, f' fill="{ink}"'))
@@ -74,14 +72,6 @@ def different_edges(graph: Graph, other: Graph) -> set[Edge]:
 def escape(text: str) -> str:
     """A user's text as one printable line that is safe in SVG and HTML."""
     return html.escape(printable(" ".join(text.split())))
-
-
-def _confidences(graph: Graph) -> dict[tuple[str, str, bool], float]:
-    """By the IDs of an edge's parent and child, and whether it is remote."""
-    if graph.edge_confidences is None:
-        return {}
-    ids, rows = graph.node_ids(), zip(graph.edges.tolist(), graph.edge_confidences.tolist(), strict=True)
-    return {(ids[parent], ids[child], kind == REMOTE): confidence for (parent, child, _, kind), confidence in rows}
 
 
 def _heading(graph: Graph) -> Iterator[str]:

@@ -185,9 +185,9 @@ class _Search:
             file
             for file in files
             if not (
-                self._is_output(file)
-                and self._format_of(file) in GRAPH_FORMATS
+                self._format_of(file) in GRAPH_FORMATS
                 and (has_text or self._is_unfinished(file.parent))
+                and self._is_output(file)  # last, since it resolves paths on the disk
             )
         ] or files
         if "text" in self._formats:

@@ -13,7 +13,7 @@ from tupa_fast.inputs.pieces import Windows
 from tupa_fast.inputs.reader import Inputs
 from tupa_fast.runtime.archive import Archive
 from tupa_fast.runtime.session import CHILD_STATE, Device, Session, Steps, child_padding, equal_windows
-from tupa_fast.transitions.system import Policy, Scorer, greedy
+from tupa_fast.transitions.system import Policy, Scorer
 
 # Enough rows to repay reading each weight matrix, few enough for activations to stay in cache.
 _ENCODER_ROWS, _TABLE_ROWS = 512, 256
@@ -81,4 +81,4 @@ class CpuEngine:
 
     def policy(self, inputs: Inputs, joins: int) -> Policy:
         """The policy that parses one batch."""
-        return greedy(self.scorer(self.encode(inputs), joins))
+        return self.scorer(self.encode(inputs), joins)

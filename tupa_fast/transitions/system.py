@@ -74,11 +74,6 @@ Policy = Callable[[Observation], Choices | NDArray[np.float32]]
 """Chooses an action for each state, or else gives scores as a `Scorer` does, from which the core chooses."""
 
 
-def greedy(score: Scorer) -> Policy:
-    """The policy that takes the valid action with the highest score. The core does that with any scores."""
-    return score
-
-
 def collect_labels(graphs: Iterable[Graph], min_count: int = 1) -> tuple[Label, ...]:
     """The label set of a corpus, in an order that does not depend on the corpus's.
 
