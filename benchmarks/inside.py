@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import dataclasses
 import functools
+import operator
 import statistics
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -12,18 +13,19 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
+import spacy
 from measure import count_tokens, seconds
 from onnx import TensorProto, helper, numpy_helper
 
-from tupa_fast import Parser, evaluate, read_graphs
-from tupa_fast.base.batching import by_tokens
+from tupa_fast import Graph, Parser, broken_rules, evaluate, read_graphs, scene_rows, unit_rows
+from tupa_fast.base.batching import by_tokens, decoding_batches
 from tupa_fast.parsing.pipeline import BATCHES_READ_AHEAD, CPU_BATCH_SIZE
 from tupa_fast.runtime.archive import Archive
 from tupa_fast.runtime.cpu import CpuEngine
 from tupa_fast.runtime.model import Model
 from tupa_fast.runtime.session import Device, Session
 from tupa_fast.text.segment import from_line
-from tupa_fast.transitions.system import TransitionSystem, collect_labels
+from tupa_fast.transitions.system import Policy, TransitionSystem, collect_labels
 
 T = TypeVar("T")
 
@@ -47,10 +49,11 @@ def time_stages(lines: Sequence[str], model: Model, batch_size: int = CPU_BATCH_
     at_once = BATCHES_READ_AHEAD * batch_size // _TOKENS_PER_LINE
     for start in range(0, len(lines), at_once):
         chunk = [timed("Sentences and tokens", from_line, "", line, None) for line in lines[start : start + at_once]]
-        for batch in by_tokens(chunk, batch_size):
+        for batch in decoding_batches(chunk, batch_size):
             windows = timed("Word pieces", model.reader.read, batch)
             positions += len(windows.shapes)
             joins = model.system.most_joins(batch)
+            policy: Policy
             if isinstance(engine, CpuEngine):
                 policy = timed("Slot table", engine.scorer, timed("Encoder", engine.encode, windows), joins)
             else:
@@ -85,12 +88,19 @@ def compare_with_matrix_rate(model: Path, positions: int, encoder_seconds: float
     print(f"\nThe encoder runs at {ours / 1e9:.0f} GMAC/s, {ours / bare:.0%} of bare int8 products' {bare / 1e9:.0f}.")
 
 
+def _spacy_rate(lines: Sequence[str], model: Path) -> float:
+    nlp = spacy.blank("en")
+    component = nlp.add_pipe("ucca", config={"model": str(model), "threads": 1})
+    docs = list(map(nlp.make_doc, lines))
+    return sum(map(len, docs)) / seconds(list, component.pipe(docs))
+
+
 def time_api(lines: Sequence[str], gold_folder: Path, model_path: Path) -> Iterator[tuple[str, str]]:
     parser = Parser(model_path, threads=1, device="cpu")
     middling = [line for line in lines if count_tokens([line]) == 25]
     yield (
         "`parse` on 25 tokens, median",
-        f"{1e3 * statistics.median(seconds(parser.parse, line) for line in middling):.1f} ms",
+        f"{1e3 * statistics.median(seconds(parser.parse, line) for line in middling):.2f} ms",
     )
     words = [
         token for line in lines[:4000] for token in from_line("", line, None).tokens if token.isalnum() or token == ","
@@ -102,14 +112,23 @@ def time_api(lines: Sequence[str], gold_folder: Path, model_path: Path) -> Itera
             f"{len(words) / seconds(list, parser.parse_many(cut)):,.0f} tokens/s",
         )
 
+    yield "The spaCy component, on tokenised sentences", f"{_spacy_rate(lines[:4000], model_path):,.0f} tokens/s"
+
     gold = list(read_graphs(gold_folder))
     tokens = sum(len(graph.tokens) for graph in gold)
     guessed = list(parser.parse_many(graph.sentence for graph in gold))
     yield "`read_graphs` on gold XML", f"{tokens / seconds(list, read_graphs(gold_folder)):,.0f} tokens/s"
     yield "`evaluate`", f"{tokens / seconds(evaluate, guessed, gold):,.0f} tokens/s"
-    for method in ("to_xml", "to_mrp", "to_brackets", "to_svg"):
-        fresh = [dataclasses.replace(graph) for graph in guessed]
-        yield f"`{method}`", f"{tokens / seconds(list, (getattr(graph, method)() for graph in fresh)):,.0f} tokens/s"
+    uses: dict[str, Callable[[Graph], object]] = {
+        **{name: operator.methodcaller(name) for name in ("to_xml", "to_mrp", "to_brackets", "to_svg")},
+        **{name: operator.attrgetter(name) for name in ("units", "scenes")},
+        "scene_rows": lambda graph: list(scene_rows(graph)),
+        "unit_rows": lambda graph: list(unit_rows(graph)),
+        "broken_rules": broken_rules,
+    }
+    for name, use in uses.items():
+        fresh = [dataclasses.replace(graph) for graph in guessed]  # without the units that they have cached
+        yield f"`{name}`", f"{tokens / seconds(list, map(use, fresh)):,.0f} tokens/s"
     layout = Model(model_path).system
     system = TransitionSystem(collect_labels(gold), layout.slots, layout.flags, layout.nodes, layout.implicit)
     batches = list(by_tokens(gold, CPU_BATCH_SIZE))

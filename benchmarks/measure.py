@@ -75,9 +75,10 @@ def time_lines(
     scratch: Path,
     cores: Sequence[int] = CORES[:1],
     gap: str = "\n",
+    first: int = 1,
 ) -> float:
-    """Print a row. The time for a single line counts as start-up, and is taken off the rest."""
-    (scratch / "one.txt").write_text(lines[0] + "\n", "utf-8")
+    """Print a row. The time for the `first` lines alone counts as start-up, and is taken off the rest."""
+    (scratch / "one.txt").write_text(gap.join(lines[:first]) + "\n", "utf-8")
     (scratch / "all.txt").write_text(gap.join(lines) + "\n", "utf-8")
     start_up = min(run(*command(scratch / "one.txt"), cores=cores).seconds for _ in range(2))
     return print_row(title, count_tokens(lines), start_up, run(*command(scratch / "all.txt"), cores=cores))

@@ -2,8 +2,8 @@
 
     python benchmarks/speed.py TEXT GOLD [--tupa PYTHON MODEL] [--spacy PIPELINE] [--ucca FOLDER]
 
-TEXT holds en.txt, de.txt and fr.txt, compressed or not, with a sentence per line. GOLD is a folder
-of English UCCA XML. A peer that is not given is left out. The exit status is 1 if a target is missed.
+TEXT holds en.txt, de.txt, fr.txt and modern/en.txt, compressed or not, with a sentence per line. GOLD is a
+folder of English UCCA XML. A peer that is not given is left out. The exit status is 1 if a target is missed.
 """
 
 from __future__ import annotations
@@ -40,6 +40,7 @@ from tupa_fast.runtime.model import BUNDLED, BUNDLED_MODEL, Model
 from tupa_fast.text.language import LANGUAGES
 
 LINES_PER_PASSAGE = 15  # about as in the UCCA corpora
+LINES_PER_ROW = 4
 UCCA_FILES, TUPA_TRAINING_FILES = 300, 50
 TUPA_PUBLISHED_F1 = 73.5  # on en-wiki test
 SPACY = """
@@ -56,16 +57,23 @@ for path in pathlib.Path(sys.argv[3]).iterdir():
     if sys.argv[2] == "evaluate": evaluation.evaluate(passage, convert.file2passage(str(path)))
     else: convert.passage2file(passage, f"{sys.argv[4]}/{path.name}")
 """
+OUTPUTS = {
+    "brackets": ("-o", "out.txt"),
+    "scene rows": ("-o", "out.csv"),
+    "unit rows": ("--rows", "units", "-o", "out.csv"),
+    "XML files": ("-o", "out/"),
+}
 # Each is our rate, the rate that it is held against, and the least ratio.
 TARGETS = [
-    ("en", "TUPA", 220),
-    ("accurate", "TUPA", 55),
-    ("en", "spaCy", 0.5),
+    ("en", "TUPA", 300),
+    ("accurate", "TUPA", 60),
+    ("en", "spaCy", 2),
     ("v2", "en", 0.8),
     ("de", "en", 0.8),
     ("fr", "en", 0.8),
     ("XML", "en", 0.8),
-    ("two cores", "en", 1.7),
+    *((output, "en", 0.8) for output in OUTPUTS),
+    ("two cores", "two processes", 0.95),
     ("evaluate", "ucca evaluate", 100),
     ("convert", "ucca convert", 100),
     ("convert passages", "ucca convert passages", 100),
@@ -106,12 +114,35 @@ def time_files(
     return print_row(title, sum(len(graph.tokens) for graph in read_graphs(files[1:])), start_up, run(*on(files)))
 
 
+def time_formats(lines: Sequence[str], arguments: argparse.Namespace, scratch: Path) -> dict[str, float]:
+    """The other ways into and out of `parse`, and modern text."""
+
+    def parse(input_format: str, *flags: str) -> Callable[[Path], Sequence[object]]:
+        """The last flag names the output, which gets a new folder each time."""
+        start = (*COMMAND, "parse", "--device", "cpu", "-m", arguments.model, "--from", input_format, *flags[:-1])
+        return lambda path: (*start, f"{tempfile.mkdtemp(dir=scratch)}/{flags[-1]}", path)
+
+    rates = {
+        name: time_lines(f"Lines to {name}, en", parse("lines", *flags), lines, scratch)
+        for name, flags in OUTPUTS.items()
+    }
+    paragraphs = list(map(" ".join, fill(lines, lambda _: 1, LINES_PER_PASSAGE)))
+    time_lines("Paragraphs to MRP, en", parse("text", "-o", "out.mrp"), paragraphs, scratch, gap="\n\n")
+    modern = read_lines(arguments.text / "modern", "en", 2 * len(lines))
+    time_lines("Lines to MRP, modern en", parse("lines", "-o", "out.mrp"), modern, scratch)
+    reviews = map(" ".join, fill(modern, lambda _: 1, LINES_PER_ROW))
+    rows = ["Text", *('"' + review.replace('"', '""') + '"' for review in reviews)]
+    time_lines("CSV to scene rows, modern en", parse("csv", "-o", "out.csv"), rows, scratch, first=2)
+    return rates
+
+
 def time_parsing(texts: dict[str, list[str]], arguments: argparse.Namespace, scratch: Path) -> dict[str, float]:
     ours, english = parse_lines(arguments.model, scratch / "out.mrp"), texts["en"]
     rates = {name: time_lines(f"Lines to MRP, {name}", ours, lines, scratch) for name, lines in texts.items()}
     rates["v2"] = time_lines(
         "Lines to MRP, en, `--scheme v2`", lambda path: (*ours(path), "--scheme", "v2"), english, scratch
     )
+    rates |= time_formats(english, arguments, scratch)
     accurate = parse_lines(BUNDLED["accurate"], scratch / "out.mrp")
     rates["accurate"] = time_lines("Lines to MRP, en, `-m accurate`", accurate, english[: len(english) // 4], scratch)
     if len(CORES) > 1:
@@ -121,7 +152,8 @@ def time_parsing(texts: dict[str, list[str]], arguments: argparse.Namespace, scr
         start_up = run(*ours(scratch / "one.txt")).seconds
         with ThreadPoolExecutor() as pool:
             both = pool.map(lambda command, core: run(*command(scratch / "all.txt"), cores=[core]), commands, CORES)
-            print_row("The same, as two processes", 2 * count_tokens(english), start_up, max(both))
+            slower = max(both)
+        rates["two processes"] = print_row("The same, as two processes", 2 * count_tokens(english), start_up, slower)
     for folder, count in (("xml", 1), ("passages", LINES_PER_PASSAGE)):
         (scratch / "en.txt").write_text("\n".join(map(" ".join, fill(english, lambda _: 1, count))), "utf-8")
         Parser(device="cpu").parse_files(scratch / "en.txt", scratch / folder, input_format="lines")

@@ -56,6 +56,7 @@ def test_the_build_makes_both_models_with_both_schemes(run, tmp_path):
         ("accuracy", ["corpora/en-wiki/dev", "--altered"], "Typos"),
         ("confidence", ["corpora/en-wiki/test"], "| Finnish |"),
         ("segmentation", ["corpora/en-wiki/test"], "| en-wiki |"),
+        ("serial", ["text"], "no number of threads"),
         ("soak", ["text"], "108 of 108 graphs are valid"),
         ("speed", ["text", "corpora/en-wiki/dev"], "Oracle, masks and features"),
         ("gpu", ["text", "corpora/en-wiki/dev", "--device", "cpu"], "on the CPU"),
