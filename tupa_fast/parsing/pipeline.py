@@ -17,7 +17,7 @@ from tupa_fast.base.files import FileName
 from tupa_fast.base.hardware import DEVICE_NAME, available_cores
 from tupa_fast.graph import Graph, Sentence
 from tupa_fast.parsing.passages import join_graphs, split_passage
-from tupa_fast.runtime.gpu import has_cuda_build, start_cuda
+from tupa_fast.runtime.cuda import has_cuda_build, start_cuda
 from tupa_fast.runtime.manifest import SCHEMES
 from tupa_fast.runtime.model import Model, find_model
 from tupa_fast.runtime.session import Device
@@ -163,7 +163,7 @@ class Pipeline:
 
 
 def _on_cuda(path: Path, number: int, settings: Settings) -> Model:
-    start_cuda()
+    start_cuda(number)
     return Model(path, Device("cuda", number), settings.scheme, settings.implicit)
 
 

@@ -14,7 +14,8 @@ from tupa_fast.graph import Graph, Sentence
 from tupa_fast.inputs.reader import Inputs
 from tupa_fast.runtime.archive import Archive
 from tupa_fast.runtime.cpu import CpuEngine
-from tupa_fast.runtime.gpu import GpuEngine, is_out_of_memory
+from tupa_fast.runtime.cuda import cause, is_out_of_memory
+from tupa_fast.runtime.gpu import GpuEngine
 from tupa_fast.runtime.session import Device
 from tupa_fast.runtime.shared_lock import SharedLock
 
@@ -44,12 +45,8 @@ def loading(path: Path, device: Device | None = None) -> Iterator[None]:
     except (KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # a panic in tokenizers is not even an Exception
-        cause = (
-            f"cannot run on {device.kind}:{device.number}, which needs an NVIDIA card and its driver"
-            if device
-            else "the model's parts don't fit"
-        )
-        raise TupaError(f"{path}: {cause}: {' '.join(str(error).split())[:200]}") from None
+        failure = f"cannot run on {device.kind}:{device.number}" if device else "the model's parts don't fit"
+        raise TupaError(f"{path}: {failure}: {cause(error)}") from None
 
 
 class Model:
@@ -74,7 +71,7 @@ class Model:
             self.reader = archive.manifest.reader(archive.tokenizer)
             self.engine = GpuEngine(archive, self.scheme, device) if device else CpuEngine(archive, self.scheme)
             self.most_tokens: int = max(1, self.engine.table_budget // self.engine.table_bytes_per_token)
-            self._decode([TRIAL], self.reader.trial_input(len(TRIAL.tokens)))
+            self._parse_trial()
 
     def parse(self, sentences: Sequence[Sentence], stores: Stores | None = None) -> list[Graph]:
         """Parse one batch. If memory runs out, it waits for the other threads' batches, and is halved until it fits."""
@@ -86,7 +83,7 @@ class Model:
             return self._parse_alone(sentences, stores)
 
     def _parse_alone(self, sentences: Sequence[Sentence], stores: Stores | None) -> list[Graph]:
-        graphs = self._attempt(sentences, stores)
+        graphs = self._attempt(sentences, stores, afresh=True)
         if graphs is not None:
             return graphs
         if len(sentences) == 1:
@@ -94,15 +91,22 @@ class Model:
         middle = len(sentences) // 2
         return self._parse_alone(sentences[:middle], stores) + self._parse_alone(sentences[middle:], stores)
 
-    def _attempt(self, sentences: Sequence[Sentence], stores: Stores | None) -> list[Graph] | None:
-        """None if memory runs out, after which batches are at most half as large."""
+    def _attempt(
+        self, sentences: Sequence[Sentence], stores: Stores | None, afresh: bool = False
+    ) -> list[Graph] | None:
+        """None if memory runs out, after which batches are at most half as large. `afresh` needs the lock alone."""
         try:
+            if afresh and isinstance(self.engine, GpuEngine):
+                self.engine.release_memory(self._parse_trial)
             return self._decode(sentences, self.reader.read(sentences, stores))
         except Exception as error:
             if not is_out_of_memory(error):
                 raise
         self.most_tokens = max(1, min(self.most_tokens, sum(len(sentence.tokens) for sentence in sentences) // 2))
         return None
+
+    def _parse_trial(self) -> None:
+        self._decode([TRIAL], self.reader.trial_input(len(TRIAL.tokens)))
 
     def _decode(self, sentences: Sequence[Sentence], inputs: Inputs) -> list[Graph]:
         policy = self.engine.policy(inputs, self.system.most_joins(sentences))

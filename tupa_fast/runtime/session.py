@@ -38,7 +38,9 @@ class Session:
         options.log_severity_level = 4  # failures are raised, not printed
         provider: Any = "CPUExecutionProvider"
         if device.kind == "cuda":
-            provider = ("CUDAExecutionProvider", {"device_id": device.number})
+            # An arena that doubles takes the whole card, in blocks too large ever to be given back.
+            settings = {"device_id": device.number, "arena_extend_strategy": "kSameAsRequested"}
+            provider = ("CUDAExecutionProvider", settings)
             options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")  # a node off the card is an error
         self.runner = onnxruntime.InferenceSession(graph, options, [provider], enable_fallback=False)
         self.runner._model_bytes = None  # a copy of every weight; no public call frees it

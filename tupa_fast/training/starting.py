@@ -22,9 +22,9 @@ from tupa_fast.neural.encoder import Encoder
 from tupa_fast.neural.least_squares import fit_linear_map
 from tupa_fast.neural.network import Network, Standardiser
 from tupa_fast.runtime.archive import Archive
+from tupa_fast.runtime.dequantise import dequantised
 from tupa_fast.runtime.manifest import SCHEMES, ClassifierSize
 from tupa_fast.runtime.model import BUNDLED, find_model
-from tupa_fast.runtime.rewrite import dequantised
 from tupa_fast.training.corpus import Corpus
 from tupa_fast.training.pretrained import load_pretrained
 from tupa_fast.training.recipe import Recipe
