@@ -58,7 +58,12 @@ def test_the_build_makes_both_models_with_both_schemes(run, tmp_path):
         ("segmentation", ["corpora/en-wiki/test"], "| en-wiki |"),
         ("soak", ["text"], "108 of 108 graphs are valid"),
         ("speed", ["text", "corpora/en-wiki/dev"], "Oracle, masks and features"),
-        ("gpu", ["text", "corpora/en-wiki/dev", "--device", "cpu"], "on the CPU"),
+        ("gpu", ["--device", "cpu", "--lines", 20], "agree with the CPU's"),
+        (
+            "gpu",
+            ["--device", "cpu", "--lines", 3, "--text", "text", "--gold", "corpora/en-wiki/dev", "--pytorch"],
+            "PyTorch",
+        ),
     ],
 )
 def test_a_benchmark_reports(script, arguments, last_words, run):
