@@ -58,7 +58,7 @@ def test_the_build_makes_both_models_with_both_schemes(run, tmp_path):
         ("segmentation", ["corpora/en-wiki/test"], "| en-wiki |"),
         ("soak", ["text"], "108 of 108 graphs are valid"),
         ("speed", ["text", "corpora/en-wiki/dev"], "Oracle, masks and features"),
-        ("gpu", ["--device", "cpu", "--lines", 20], "agree with the CPU's"),
+        ("gpu", ["--device", "cpu", "--lines", 20], "graphs agree with the CPU's"),
         (
             "gpu",
             ["--device", "cpu", "--lines", 3, "--text", "text", "--gold", "corpora/en-wiki/dev", "--pytorch"],
