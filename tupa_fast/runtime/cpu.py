@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,11 +12,13 @@ from onnxruntime import OrtValue
 from tupa_fast.inputs.pieces import Windows
 from tupa_fast.inputs.reader import Inputs
 from tupa_fast.runtime.archive import Archive
-from tupa_fast.runtime.session import CHILD_STATE, Device, Session, Steps, child_padding, equal_windows
-from tupa_fast.transitions.system import Policy, Scorer
+from tupa_fast.runtime.session import CHILD_STATE, Device, Session, child_padding
+from tupa_fast.transitions.system import Observation, Policy, Scorer
 
 # Enough rows to repay reading each weight matrix, few enough for activations to stay in cache.
 _ENCODER_ROWS, _TABLE_ROWS = 512, 256
+# Not every kernel takes an empty tensor, so a step without joins sends one that rewrites the padding row.
+_NO_JOIN = np.zeros((1, 5), np.int32)
 
 
 class CpuEncoder:
@@ -32,10 +34,52 @@ class CpuEncoder:
         vectors = np.empty((tokens + 1, self._width), np.float32)  # the last row takes what no token needs
         row_of_position = np.full(len(windows.shapes), tokens)
         row_of_position[windows.token_positions] = np.arange(tokens)
-        for positions in equal_windows(windows, _ENCODER_ROWS):
+        for positions in _equal_windows(windows, _ENCODER_ROWS):
             (states,) = self._session(pieces=windows.pieces[positions], shapes=windows.shapes[positions])
             vectors[row_of_position[positions]] = states
         return vectors[:tokens]
+
+
+def _equal_windows(windows: Windows, most_positions: int) -> Iterator[NDArray[np.int64]]:
+    """The positions of groups of windows, each [windows, length].
+
+    Only windows of one length run together. With no padding, and with fixed quantisation
+    scales, a sentence's vectors cannot depend on its neighbours.
+    """
+    starts = windows.lengths.cumsum() - windows.lengths
+    for length in set(windows.lengths.tolist()):
+        positions = starts[windows.lengths == length, None] + np.arange(length)
+        yield from np.array_split(positions, min(len(positions), -(-positions.size // most_positions)))
+
+
+class CpuSteps:
+    """The step graph, for one batch. Each step's scores write over the last one's."""
+
+    def __init__(self, session: Session, resident: Mapping[str, OrtValue]) -> None:
+        self._session = session
+        self._resident = resident  # the binding does not keep their memory alive
+        self._observed = [name for name in session.inputs if name not in resident]
+        self._binding = session.bind(**resident)
+        self._binding.bind_output(session.outputs[0])
+        for name, output in zip(CHILD_STATE, session.outputs[1:], strict=False):
+            self._binding.bind_ortvalue_output(output, resident[name])  # over its input, so that nothing is copied
+        self._bound: Observation | None = None
+        self._scores: NDArray[np.float32]
+
+    def __call__(self, states: Observation) -> NDArray[np.float32]:
+        """A score for each state and action."""
+        # Decoding keeps to one observation until its shapes change, and ONNX Runtime reads the arrays in place.
+        if states is self._bound:
+            self._session.runner.run_with_iobinding(self._binding)
+            return self._scores
+        binding = self._binding
+        for name in self._observed:
+            value = getattr(states, name)
+            binding.bind_cpu_input(name, value if name != "joins" or len(value) else _NO_JOIN)
+        binding.bind_output(self._session.outputs[0])
+        self._session.runner.run_with_iobinding(binding)
+        self._bound, self._scores = states, binding.get_outputs()[0].numpy()
+        return self._scores
 
 
 class CpuClassifier:
@@ -52,7 +96,7 @@ class CpuClassifier:
         by_token, *children = self._tables(vectors, joins)
         table = by_token.reshape(len(by_token) * self._slot_count, -1)  # ONNX Runtime would copy it
         resident = zip(("table", *CHILD_STATE), (table, *children), strict=False)
-        return Steps(self._step, {name: OrtValue.ortvalue_from_numpy(array) for name, array in resident})
+        return CpuSteps(self._step, {name: OrtValue.ortvalue_from_numpy(array) for name, array in resident})
 
     def _tables(self, vectors: NDArray[np.float32], joins: int) -> list[NDArray[Any]]:
         """What the table graph gives for all the tokens, though it sees only a few at a time."""
@@ -70,7 +114,7 @@ class CpuClassifier:
 class CpuEngine:
     """The encoder, if the model has one, and the classifier of one scheme."""
 
-    table_budget = 256 << 20
+    table_budget = 96 << 20
     """Bytes. It cuts down the batches of very wide models."""
 
     def __init__(self, archive: Archive, scheme: str) -> None:

@@ -1,8 +1,7 @@
-"""ONNX Runtime's sessions, and the binding that keeps a batch's tensors in place between steps."""
+"""ONNX Runtime's sessions, and the tensors that the table graph hands to the step graph."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,14 +9,8 @@ import onnxruntime
 from numpy.typing import NDArray
 from onnxruntime import OrtValue
 
-from tupa_fast.inputs.pieces import Windows
-from tupa_fast.transitions.system import Observation
-
 CHILD_STATE = ("spans", "units")
 """The child module's tensors, which the table graph starts and the step graph writes to."""
-
-# Not every kernel takes an empty tensor, so a step without joins sends one that rewrites the padding row.
-_NO_JOIN = np.zeros((1, 5), np.int32)
 
 
 class Device(NamedTuple):
@@ -61,41 +54,6 @@ class Session:
         return binding
 
 
-class Steps:
-    """The step graph, for one batch. Only what has changed is sent at each step."""
-
-    def __init__(self, session: Session, resident: Mapping[str, OrtValue]) -> None:
-        self._session = session
-        self._resident = resident  # the binding does not keep their memory alive
-        self._observed = [name for name in session.inputs if name not in resident]
-        self._binding = session.bind(**resident)
-        self._binding.bind_output(session.outputs[0])
-        for name, output in zip(CHILD_STATE, session.outputs[1:], strict=False):
-            self._binding.bind_ortvalue_output(output, resident[name])  # over its input, so that nothing is copied
-
-    def __call__(self, states: Observation) -> Any:
-        """Run one step, and give the graph's first output."""
-        binding = self._binding
-        for name in self._observed:
-            value = getattr(states, name)
-            binding.bind_cpu_input(name, value if name != "joins" or len(value) else _NO_JOIN)
-        binding.bind_output(self._session.outputs[0])  # afresh, since its shape changes
-        self._session.runner.run_with_iobinding(binding)
-        return binding.get_outputs()[0].numpy()
-
-
 def child_padding(joins: int) -> NDArray[np.int64]:
     """Around the tokens' rows in the child module's tensors: one row for nothing, and room for the joins."""
     return np.array([1, 0, joins, 0], np.int64)
-
-
-def equal_windows(windows: Windows, most_positions: int) -> Iterator[NDArray[np.int64]]:
-    """The positions of groups of windows, each [windows, length].
-
-    Only windows of one length run together. With no padding, and with fixed quantisation
-    scales, a sentence's vectors cannot depend on its neighbours.
-    """
-    starts = windows.lengths.cumsum() - windows.lengths
-    for length in set(windows.lengths.tolist()):
-        positions = starts[windows.lengths == length, None] + np.arange(length)
-        yield from np.array_split(positions, min(len(positions), -(-positions.size // most_positions)))

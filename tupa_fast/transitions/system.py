@@ -177,8 +177,10 @@ class TransitionSystem:
         batch = self._start(sentences)
         rows = batch.observe()
         while rows:
-            answer = policy(Observation._make(rows))
-            rows = batch.take_chosen(*answer) if isinstance(answer, Choices) else batch.take_best(answer)
+            arrays, states = rows, Observation._make(rows)
+            while rows is arrays:  # the core fills them again until their shapes change
+                answer = policy(states)
+                rows = batch.take_chosen(*answer) if isinstance(answer, Choices) else batch.take_best(answer)
         batch.close(implicit and self.implicit, repair=True)
         return batch
 
