@@ -13,12 +13,12 @@ def parses(model, graphs, **options):
     return list(map(shape, Parser(model, **options).parse_many(graph.sentence for graph in graphs)))
 
 
-@pytest.mark.parametrize("version", "1234")
+@pytest.mark.parametrize("version", "12345")
 def test_a_model_parses(version, tiny_graphs):
     assert parses(RELEASED / version / "model.tupa", tiny_graphs) == list(map(shape, tiny_graphs))
 
 
-@pytest.mark.parametrize(("version", "recased"), [("1", False), ("2", False), ("3", True), ("4", True)])
+@pytest.mark.parametrize(("version", "recased"), [("1", False), ("2", False), ("3", True), ("4", True), ("5", True)])
 def test_a_model_spells_as_it_was_trained_to(version, recased):
     assert Model(RELEASED / version / "model.tupa").reader.settings.recased == recased
 
@@ -28,7 +28,7 @@ def test_an_ensemble_parses_from_its_store(tiny_graphs):
     assert found == list(map(shape, tiny_graphs))
 
 
-@pytest.mark.parametrize("version", "1234")
+@pytest.mark.parametrize("version", "12345")
 @pytest.mark.parametrize("resume", [False, True])
 def test_a_run_exports_and_resumes(version, resume, cli, tiny, tiny_graphs):
     shutil.copytree(RELEASED / version / "run", "run")
