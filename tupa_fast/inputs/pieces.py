@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 import re
-import struct
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,18 +14,20 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
+from tupa_fast._pieces import NO_PIECE, PIECES_PER_WORD, PieceCache
+from tupa_fast._unigram import Unigram
 from tupa_fast.base.errors import TupaError
 from tupa_fast.graph import Sentence
+from tupa_fast.inputs.plain_words import WORD_START, plain_word_cutter
 from tupa_fast.inputs.recasing import lower_case_headline, truecase_word
 
-NO_PIECE = -1
+__all__ = ["NO_PIECE", "SHAPES", "PieceReader", "PieceSettings", "Windows", "word_pieces"]
+
 WINDOWS = range(8, 2049)
-PIECES_PER_WORD = 4  # a longer word keeps its first two and its last two
 LOWER, CAPITALISED, UPPER, NUMBER, PUNCTUATION, OTHER = range(6)
 SHAPES = OTHER + 1
 
-_CACHED_WORDS = 1 << 16
-_WORD_START = "▁"
+_WORDS_BEFORE_THE_SHORTCUT = 3000  # setting it up takes about as long as the library takes for so many
 _PLAIN_MARKS = str.maketrans(
     dict.fromkeys("“”„‟«»", '"') | dict.fromkeys("‘’‚‛‹›`´", "'") | dict.fromkeys("\u00ad\u200b\u2060\ufeff")
 )
@@ -78,7 +78,7 @@ def word_pieces(tokenizer: Tokenizer, token: str) -> list[int]:
     word = _TREEBANK_MARKS.get(word, word)
     encoding = tokenizer.encode(word if _UNSPACED.fullmatch(word) else " " + word, add_special_tokens=False)
     pieces: list[int] = encoding.ids
-    return pieces[1:] if len(pieces) > 1 and encoding.tokens[0] == _WORD_START else pieces
+    return pieces[1:] if len(pieces) > 1 and encoding.tokens[0] == WORD_START else pieces
 
 
 class PieceReader:
@@ -91,11 +91,9 @@ class PieceReader:
         self.tokenizer = tokenizer
         self.settings = settings
         self.pieces_per_position = PIECES_PER_WORD if settings.pooled else 1
-        # A position is packed as its pieces, then its shape, so that a sentence is one join.
-        self._position = struct.Struct(f"={self.pieces_per_position + 1}i")
-        self._start = self._pack([settings.start_piece], OTHER)
-        self._end = self._pack([settings.end_piece], OTHER)
-        self._encode = functools.lru_cache(_CACHED_WORDS)(self._encode_afresh)
+        self._cache = PieceCache(settings, OTHER, PUNCTUATION)
+        self._plain_words: Unigram | None = None
+        self._library_calls = itertools.count(1)
 
     def open_stores(self, model: Path, paths: Sequence[Path]) -> None:
         """Refuse any store."""
@@ -108,32 +106,18 @@ class PieceReader:
 
     def in_vocabulary(self, token: str) -> bool:
         """Whether the word's pieces are all in the vocabulary."""
-        return self.settings.unknown_piece not in word_pieces(self.tokenizer, token)
+        return self.settings.unknown_piece not in self._pieces(token)
 
     def read(self, sentences: Sequence[Sentence], stores: object = None) -> Windows:
         """The pieces and shapes of the sentences' tokens, cut into windows."""
-        size = self._position.size
-        packed: list[bytes] = []
-        lengths: list[int] = []
-        token_positions: list[int] = []
-        offset = 0
-        for sentence in sentences:
-            tokens = lower_case_headline(sentence.tokens) if self.settings.recased else sentence.tokens
-            words = list(map(self._encode, tokens, sentence.punctuation))
-            whole = b"".join(words)
-            count = len(whole) // size
-            starts: Sequence[int] = range(count)
-            if count > len(words):
-                starts = list(itertools.accumulate((len(word) // size for word in words[:-1]), initial=0))
-            for seen, kept in _slide(count, self.settings.window - 2):
-                packed += self._start, whole[seen.start * size : seen.stop * size], self._end
-                shift = offset + 1 - seen.start
-                token_positions += [start + shift for start in starts if start in kept]
-                lengths.append(len(seen) + 2)
-                offset += len(seen) + 2
-        rows = np.frombuffer(b"".join(packed), np.int32).reshape(-1, self.pieces_per_position + 1)
+        recased = self.settings.recased
+        words = [(lower_case_headline(each.tokens) if recased else each.tokens, each.punctuation) for each in sentences]
+        pieces, shapes, lengths, token_positions = self._cache.windows(words, self._encode)
         return Windows(
-            rows[:, :-1].copy(), rows[:, -1].copy(), np.array(lengths, np.int64), np.array(token_positions, np.int64)
+            np.frombuffer(pieces, np.int32).reshape(-1, self.pieces_per_position),
+            np.frombuffer(shapes, np.int32),
+            np.frombuffer(lengths, np.int64),
+            np.frombuffer(token_positions, np.int64),
         )
 
     def definition(self) -> bytes:
@@ -158,23 +142,25 @@ class PieceReader:
         pieces[: len(self.settings.markers), 0] = self.settings.markers
         return Windows(pieces, np.zeros(window, np.int32), np.array([window]), np.arange(tokens))
 
-    def _encode_afresh(self, token: str, is_punctuation: int) -> bytes:
-        if self.settings.recased:
-            token = truecase_word(token, functools.partial(word_pieces, self.tokenizer))
-        pieces = word_pieces(self.tokenizer, token) or [self.settings.unknown_piece]
+    def _encode(self, token: str) -> tuple[list[int], int]:
+        """A word's pieces, of which a long word keeps the first two and the last two, and its shape."""
+        settings = self.settings
+        if settings.recased:
+            token = truecase_word(token, self._pieces)
+        pieces = self._pieces(token) or [settings.unknown_piece]
         if len(pieces) > PIECES_PER_WORD:
-            pieces = pieces[:2] + pieces[-2:]
-        shape = PUNCTUATION if is_punctuation else _shape(token)
-        if self.settings.recased and shape == OTHER and token[:1].isalpha() and self.settings.unknown_piece in pieces:
+            del pieces[2:-2]
+        shape = _shape(token)
+        if shape == OTHER and settings.recased and token[:1].isalpha() and settings.unknown_piece in pieces:
             shape = CAPITALISED
-        if not self.settings.pooled:
-            return b"".join(self._pack([piece], shape) for piece in pieces)
-        if len(pieces) > 1:  # the ending, which carries the inflection, always takes the last place
-            pieces[-1:-1] = [NO_PIECE] * (PIECES_PER_WORD - len(pieces))
-        return self._pack(pieces, shape)
+        return pieces, shape
 
-    def _pack(self, pieces: list[int], shape: int) -> bytes:
-        return self._position.pack(*pieces, *[NO_PIECE] * (self.pieces_per_position - len(pieces)), shape)
+    def _pieces(self, token: str) -> list[int]:
+        if self._plain_words and (pieces := self._plain_words.pieces(token)):
+            return pieces
+        if next(self._library_calls) == _WORDS_BEFORE_THE_SHORTCUT:
+            self._plain_words = plain_word_cutter(self.tokenizer)
+        return word_pieces(self.tokenizer, token)
 
 
 def _shape(word: str) -> int:
@@ -183,15 +169,3 @@ def _shape(word: str) -> int:
     if word[:1].islower():
         return LOWER
     return NUMBER if word[:1].isdigit() else OTHER
-
-
-def _slide(count: int, width: int) -> Iterator[tuple[range, range]]:
-    """Cover positions with overlapping windows: what each one sees, and the part of that it speaks for."""
-    margin = width // 8
-    done = 0
-    while done < count:
-        start = max(0, min(done - margin, count - width))
-        stop = min(count, start + width)
-        kept = range(done, stop if stop == count else stop - margin)
-        yield range(start, stop), kept
-        done = kept.stop

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Sequence
 
 # The words that English leaves small in a headline. German and French have no title case.
-_MINOR_WORD = re.compile("a|an|the|and|but|n?or|as|at|by|for|from|in|into|off?|on|over|to|up|via|vs|with|n['’]t")
+_MINOR_WORDS = frozenset({
+    "a", "an", "the", "and", "but", "or", "nor", "as", "at", "by", "for", "from", "in", "into", "of", "off", "on",
+    "over", "to", "up", "via", "vs", "with", "n't", "n’t",
+})  # fmt: skip
 _FEWEST_CAPITALS = 3  # fewer are more likely a name
 
 
 def lower_case_headline(tokens: Sequence[str]) -> Sequence[str]:
     """A headline is lower-cased, which costs less accuracy than guessing at its names."""
-    if any(token[:1].islower() and not _MINOR_WORD.fullmatch(token) for token in tokens):
-        return tokens
+    for token in tokens:
+        if token[:1].islower() and token not in _MINOR_WORDS:
+            return tokens
     if sum(token[:1].isupper() for token in tokens) < _FEWEST_CAPITALS:
         return tokens
     return [token if token.startswith("-") else token.lower() for token in tokens]  # -LRB- is a bracket
