@@ -19,8 +19,8 @@ def capped():
     ("format", "repeated", "limit"),
     [
         ("lines", b"a", "16,000,000 characters"),
-        ("text", b"The cat and\n", "5,000"),
-        ("text", b"The cat and " * 80_000 + b"\n", "5,000"),
+        ("text", b"a," * 400_000 + b"\n", "5,000"),
+        ("text", b"a " * 400_000 + b"\n", "5,000"),
         ("tokens", b"a " * 6000 + b"\n", "5,000"),
         ("lines", b"a" * 5000 + b"\n", "4,096"),
         ("mrp", b"[", "16,000,000 characters"),

@@ -3,7 +3,7 @@
 from tupa_fast.base.errors import TupaError
 
 MAX_TOKEN_CHARACTERS = 4_096
-MAX_SENTENCE_TOKENS = 5_000
+MAX_SENTENCE_TOKENS = 5_000  # the splitter cuts any long run of ordinary words well before this
 MAX_WRITTEN_GRAPH_TOKENS = 100_000  # with ordinary words, such a graph just fits the next two limits
 MAX_LINE_CHARACTERS = 16_000_000
 MAX_XML_BYTES = 64_000_000

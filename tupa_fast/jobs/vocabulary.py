@@ -21,7 +21,7 @@ _LEAST_KNOWN_SHARE = 1 / 3
 _LETTERS_OF_A_RUN, _LETTERS_OF_A_FILE = 5_000, 500
 # It is refused only at its end or after so many characters, so that a foreign preface does no harm.
 _MOST_CHARACTERS = 200_000
-_COST_OF_A_BAD_RECORD = _MOST_CHARACTERS // 10  # a sample keeps it in memory, and it may be huge
+_COST_OF_A_BAD_RECORD = _MOST_CHARACTERS // 10  # in characters: a sample keeps the record, which may be huge
 _FEWEST_SENTENCES_OF_A_TEXT = 3  # fewer may be the odd foreign sentence of a corpus
 _LONGEST_WORD = 100
 _CACHED_WORDS = 1 << 16
@@ -38,12 +38,15 @@ class _Sample:
 
     @property
     def is_foreign(self) -> bool:
+        """Whether too few of the letters are in words that the model knows."""
         return self.known_letters < _LEAST_KNOWN_SHARE * self.letters
 
     def is_enough(self, letters: int) -> bool:
+        """Whether the input can be judged: so many letters were readable, or the sample is at its limit."""
         return self.characters >= _MOST_CHARACTERS or (self.letters >= letters and not self.is_foreign)
 
     def refusal(self) -> TupaError:
+        """The error for a foreign input."""
         return TupaError(
             f"the model cannot read this input: it knows only {self.known_letters / self.letters:.0%} of its text; "
             "is it in another language, or read with the wrong encoding?"
@@ -80,7 +83,7 @@ class VocabularyCheck:
         for _, of_one_file in itertools.groupby(records, lambda record: id(record.source)):
             first_record = next(of_one_file)
             whole = itertools.chain([first_record], of_one_file)  # noqa: B031
-            if first_record.source.format == "xml":  # one passage of a corpus, and no input of its own
+            if first_record.source.format == "xml":  # one passage of a corpus, which is judged as a whole
                 yield from whole
                 continue
             sample, first, rest = self._take_sample(whole, _LETTERS_OF_A_FILE)
@@ -105,7 +108,7 @@ class VocabularyCheck:
                     self._add(sample, sentence)
                 if sample.is_enough(letters):
                     break
-        except (TupaError, OSError) as error:  # it waits for the records before it
+        except (TupaError, OSError) as error:  # raised again after the records that came before it
             return sample, first, _raising(error)
         return sample, first, records
 
