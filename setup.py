@@ -12,8 +12,6 @@ MODULES = {f"tupa_fast._{source.stem}": source for source in sorted(Path("csrc")
 REQUIREMENTS = [
     "h5py>=3.10",
     "numpy>=1.26",
-    "regex>=2024.4.16",
-    "sentencex>=1.0.32,<2",
     "tokenizers>=0.22.1,<0.24",  # later releases change the loading API
     "tqdm>=4.66",
 ]
