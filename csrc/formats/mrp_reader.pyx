@@ -13,6 +13,7 @@ import json
 
 import numpy as np
 
+from tupa_fast._tokens import without_escapes
 from tupa_fast.base.errors import TupaError
 
 ctypedef pair[Py_ssize_t, Py_ssize_t] Span
@@ -66,6 +67,16 @@ cdef dict decode(str line):
     return record
 
 
+cdef Span next_word(str text, Py_ssize_t start, Py_ssize_t end):
+    """The first stretch without white space between two offsets. It starts at `end` if there is none."""
+    while start < end and Py_UNICODE_ISSPACE(text[start]):
+        start += 1
+    cdef Py_ssize_t stop = start
+    while stop < end and not Py_UNICODE_ISSPACE(text[stop]):
+        stop += 1
+    return Span(start, stop)
+
+
 @cython.final
 cdef class Reader:
     """Reads one line of MRP. Each word of an anchor is a token, and so is each word that no anchor covers.
@@ -75,6 +86,7 @@ cdef class Reader:
 
     cdef dict record
     cdef list nodes
+    cdef str shown  # the text without terminal codes, at the same offsets
     cdef vector[Anchor] anchors  # one for each anchored token, in the order of the text
     cdef vector[int] anchored_tokens
     cdef readonly str id, text
@@ -88,6 +100,7 @@ cdef class Reader:
         name = self.record.get("id")
         self.id = str(name) if isinstance(name, int) else typed(self.record, "id", str)
         self.text = typed(self.record, "input", str)
+        self.shown = without_escapes(self.text)
         self.nodes = objects(self.record, "nodes")
         self.read_anchors()
         self.is_anchored = not self.anchors.empty()
@@ -109,10 +122,10 @@ cdef class Reader:
         sort(self.anchors.begin(), self.anchors.end())
 
     cdef add_anchored_words(self, Py_ssize_t start, Py_ssize_t end, int place):
-        cdef Span word = self.next_word(start, end)
+        cdef Span word = next_word(self.text, start, end)
         while word.first < end:
             self.anchors.push_back(Anchor(word, pair[int, int](place, NO_TYPE)))
-            word = self.next_word(word.second, end)
+            word = next_word(self.text, word.second, end)
 
     cdef find_tokens(self):
         cdef Span last = Span(0, 0)
@@ -132,7 +145,7 @@ cdef class Reader:
     cdef add_unanchored_words(self, Py_ssize_t start, Py_ssize_t end):
         """Make tokens of the words in a gap between anchors. Invisible characters there are no words."""
         cdef Py_ssize_t before = len(self.offsets), first, last
-        cdef Span word = self.next_word(start, end)
+        cdef Span word = next_word(self.shown, start, end)
         while word.first < end:
             first, last = word.first, word.second
             while first < last and not Py_UNICODE_ISPRINTABLE(self.text[first]):
@@ -141,18 +154,9 @@ cdef class Reader:
                 last -= 1
             if first < last:
                 self.offsets.append((first, last))
-            word = self.next_word(word.second, end)
+            word = next_word(self.shown, word.second, end)
         if len(self.offsets) > before and (self.is_inside_word(start) or self.is_inside_word(end)):
             raise TupaError(f"the anchors near offset {start} cover only part of a word; was the input altered?")
-
-    cdef Span next_word(self, Py_ssize_t start, Py_ssize_t end):
-        """The first stretch without white space between two offsets. It starts at `end` if there is none."""
-        while start < end and Py_UNICODE_ISSPACE(self.text[start]):
-            start += 1
-        cdef Py_ssize_t stop = start
-        while stop < end and not Py_UNICODE_ISSPACE(self.text[stop]):
-            stop += 1
-        return Span(start, stop)
 
     cdef bint is_inside_word(self, Py_ssize_t cut) except -1:
         return 0 < cut < len(self.text) and self.text[cut - 1 : cut + 1].isalnum()

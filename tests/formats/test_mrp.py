@@ -103,6 +103,11 @@ def test_between_anchors_only_visible_words_are_tokens():
     assert broken_rules(graph) == ["token 0.3 has 0 primary parents, not one"]
 
 
+def test_terminal_codes_between_anchors_are_no_tokens():
+    graph = mrp.read_graph(scene("\x1b[32mKim\x1b[0m left", ("A", (5, 8)), ("P", (13, 17))))
+    assert (graph.tokens, broken_rules(graph)) == (["Kim", "left"], [])
+
+
 def test_another_framework_is_told_by_its_key_alone():
     assert mrp.other_framework(GRAPH.to_mrp().replace('"ucca"', '"amr"')) == "amr"
     assert mrp.other_framework(GRAPH.to_mrp()) is None
