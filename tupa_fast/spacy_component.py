@@ -23,7 +23,6 @@ from tupa_fast.graph import Graph, Sentence
 from tupa_fast.graph.units import Unit
 from tupa_fast.parser import Parser
 from tupa_fast.parsing.passages import split_passage
-from tupa_fast.text.language import LANGUAGES
 from tupa_fast.text.segment import from_tokens, ready_to_parse
 
 _KEY_UP_TO_0_3 = "tupa_fast"
@@ -59,8 +58,7 @@ class UccaComponent:
         implicit: bool | None,
         threads: int | None,
     ) -> None:
-        self._lang = nlp.lang if nlp.lang in LANGUAGES else None
-        self._parser = Parser(model, scheme=scheme, implicit=implicit, lang=self._lang, threads=threads)
+        self._parser = Parser(model, scheme=scheme, implicit=implicit, threads=threads)
 
     def __call__(self, doc: Doc) -> Doc:
         """Parse one document."""
@@ -86,7 +84,7 @@ class UccaComponent:
             cuts = [bisect.bisect_left(indices, index) for index, flag in enumerate(starts_sentence) if flag == 1]
             bounds = [0, *cuts, len(indices)]
         else:
-            passage = ready_to_parse(from_tokens("", [text[start:end] for start, end in spans]), self._lang)
+            passage = ready_to_parse(from_tokens("", [text[start:end] for start, end in spans]))
             bounds = [0, *itertools.accumulate(len(part.tokens) for part in split_passage(passage))]
         filled = [(start, end) for start, end in itertools.pairwise(bounds) if start < end]
         return [

@@ -74,7 +74,7 @@ def test_sentences_are_found_in_any_layout(marked):
 )
 def test_given_tokens_have_their_breaks_found(marked):
     lengths = [len(sentence.split()) for sentence in marked.split("|")]
-    sentence = ready_to_parse(from_tokens("t", marked.replace("|", "").split()), None)
+    sentence = ready_to_parse(from_tokens("t", marked.replace("|", "").split()))
     assert sentence.breaks == list(itertools.accumulate(lengths[:-1]))
 
 
@@ -125,7 +125,7 @@ def test_a_transcript_is_cut_at_its_likeliest_places():
     text = " ".join(lines)
     wanted = set(itertools.accumulate(len(line.split()) for line in lines))
     for sentence in (from_line("t", text, None), from_tokens("t", text.split())):
-        breaks = set(ready_to_parse(sentence, None).breaks)
+        breaks = set(ready_to_parse(sentence).breaks)
         assert 2 * len(breaks & wanted) / (len(breaks) + len(wanted)) > 0.7
 
 

@@ -131,9 +131,9 @@ def test_random_text_keeps_every_character_at_its_offset():
 
 def test_limits_are_named():
     with pytest.raises(TupaError, match="limit is 5,000"):
-        ready_to_parse(from_tokens("t", [","] * 5001), None)
+        ready_to_parse(from_tokens("t", [","] * 5001))
     with pytest.raises(TupaError, match="limit is 5,000"):
         from_line("t", "a," * 2501, None)
     with pytest.raises(TupaError, match="limit is 4,096"):
-        ready_to_parse(from_tokens("t", ["x" * 4097]), None)
-    assert len(ready_to_parse(from_line("t", "It rained. " * 3000, None), None).breaks) == 2999
+        ready_to_parse(from_tokens("t", ["x" * 4097]))
+    assert len(ready_to_parse(from_line("t", "It rained. " * 3000, None)).breaks) == 2999

@@ -102,7 +102,7 @@ def embed_files(
         can_resume_after=lambda result: result.ends_chunk,
     )
     store = StoreOutput(path, Fingerprint.of(sources, opened.files, shard, settings), policy, origin)
-    return Job(task, store, options).run(_prepared(opened, sentence_records(sources, lang), lang))
+    return Job(task, store, options).run(_prepared(opened, sentence_records(sources, lang)))
 
 
 def _open_syntax_parser(pipeline: str) -> SyntaxParser:
@@ -111,11 +111,9 @@ def _open_syntax_parser(pipeline: str) -> SyntaxParser:
     return SyntaxParser(pipeline)
 
 
-def _prepared(
-    embedder: Embedder[T], records: Iterable[Record[Sentence]], lang: str | None
-) -> Iterator[Record[_Attached[T]]]:
+def _prepared(embedder: Embedder[T], records: Iterable[Record[Sentence]]) -> Iterator[Record[_Attached[T]]]:
     def read(record: Record[Sentence], index: int) -> _Attached[T]:
-        sentence = ready_to_parse(record.read(), lang)
+        sentence = ready_to_parse(record.read())
         return _Attached(sentence, embedder.prepare(sentence, index))
 
     count = 0

@@ -100,7 +100,7 @@ class Pipeline:
 
     def prepare(self, passage: Sentence) -> Sentence:
         """Make a passage ready for `stream`. Whatever may refuse a passage happens here."""
-        return self.model.reader.prepare(ready_to_parse(passage, self.settings.lang), self._stores)
+        return self.model.reader.prepare(ready_to_parse(passage), self._stores)
 
     def stream(self, passages: Iterator[Sentence]) -> Iterator[Graph]:
         """A graph for each passage, in order. While the threads parse one chunk, the caller's reads the next."""
@@ -108,23 +108,22 @@ class Pipeline:
         threads = self.settings.threads or (min(available_cores(), _GPU_THREADS) if model.device else available_cores())
         batch_size = self.settings.batch_size or (GPU_BATCH_SIZE if model.device else CPU_BATCH_SIZE)
         read_ahead = max(BATCHES_READ_AHEAD * min(batch_size, CPU_BATCH_SIZE), 2 * threads * batch_size)
-        pool = ThreadPoolExecutor(threads)
         budget = batch_size  # it starts small, so that the first graphs come soon
         waiting: Iterable[Graph] = ()
-        try:
+        with _workers(threads) as spread:
             while True:
                 chunk, ending = _read_chunk(passages, budget)
-                parsing = self._start(chunk, model, batch_size, pool.map if threads > 1 else map)
+                parsing = self._start(chunk, model, batch_size, spread)
+                del chunk  # or it would outlive its graphs
                 yield from waiting
-                if ending:
+                if ending or threads == 1:
                     yield from parsing
-                    if isinstance(ending, StopIteration):
-                        return
+                if isinstance(ending, StopIteration):
+                    return
+                if ending:
                     raise ending
                 waiting = parsing
                 budget = min(4 * budget, read_ahead)
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
 
     def _start(
         self, chunk: Sequence[Sentence], model: Model, batch_size: int, spread: Callable[..., Iterator[list[Graph]]]
@@ -160,6 +159,19 @@ class Pipeline:
         with contextlib.suppress(TupaError):
             return _on_cuda(self.model_path, 0, self.settings)
         return None
+
+
+@contextlib.contextmanager
+def _workers(threads: int) -> Iterator[Callable[..., Iterator[list[Graph]]]]:
+    """A `map` on so many threads. Leaving drops the work that has not started, and waits for none."""
+    if threads == 1:
+        yield map
+        return
+    pool = ThreadPoolExecutor(threads)
+    try:
+        yield pool.map
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def _on_cuda(path: Path, number: int, settings: Settings) -> Model:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import weakref
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -89,26 +91,38 @@ class CpuClassifier:
         self._slot_count = len(archive.manifest.classifiers[scheme].slots)
         self._table, self._step = (Session(graph, Device()) for graph in archive.classifiers[scheme])
         no_tokens = np.empty((0, archive.manifest.vector_width), np.float32)
-        self.table_bytes_per_token: int = self._tables(no_tokens, 0)[0].nbytes
+        self._absent_row: NDArray[Any] = self._table(vectors=no_tokens, padding=child_padding(0))[0][0]
+        self.table_bytes_per_token = self._absent_row.nbytes
+        # A new table for each batch would leave holes in the heap as large as itself.
+        self._spare_tables: list[NDArray[Any]] = []
 
     def scorer(self, vectors: NDArray[np.float32], joins: int) -> Scorer:
         """The scorer for one batch, given its tokens' vectors and the most primary edges that it can build."""
-        by_token, *children = self._tables(vectors, joins)
-        table = by_token.reshape(len(by_token) * self._slot_count, -1)  # ONNX Runtime would copy it
-        resident = zip(("table", *CHILD_STATE), (table, *children), strict=False)
-        return CpuSteps(self._step, {name: OrtValue.ortvalue_from_numpy(array) for name, array in resident})
+        table = self._take_table(1 + len(vectors))
+        children = self._fill(table, vectors, joins)
+        by_slot = table[: 1 + len(vectors)].reshape((1 + len(vectors)) * self._slot_count, -1)
+        resident = zip(("table", *CHILD_STATE), (by_slot, *children), strict=False)
+        steps = CpuSteps(self._step, {name: OrtValue.ortvalue_from_numpy(array) for name, array in resident})
+        weakref.finalize(steps, self._spare_tables.append, table)
+        return steps
 
-    def _tables(self, vectors: NDArray[np.float32], joins: int) -> list[NDArray[Any]]:
-        """What the table graph gives for all the tokens, though it sees only a few at a time."""
+    def _take_table(self, rows: int) -> NDArray[Any]:
+        with contextlib.suppress(IndexError):
+            if len(table := self._spare_tables.pop()) >= rows:
+                return table
+        # Rows that are never written take no memory.
+        return np.empty((rows + rows // 2, len(self._absent_row)), self._absent_row.dtype)
+
+    def _fill(self, table: NDArray[Any], vectors: NDArray[np.float32], joins: int) -> list[NDArray[Any]]:
+        """Run the table graph on a few tokens at a time. Gives the child module's first state, if there is one."""
         first = vectors[:_TABLE_ROWS]
-        start, *children = self._table(vectors=first, padding=child_padding(len(vectors) - len(first) + joins))
-        table = np.empty((1 + len(vectors), start.shape[1]), start.dtype)
-        table[: len(start)] = start
+        padding = child_padding(len(vectors) - len(first) + joins)
+        table[: 1 + len(first)], *children = self._table(vectors=first, padding=padding)
         for done in range(_TABLE_ROWS, len(vectors), _TABLE_ROWS):
             parts = self._table(vectors=vectors[done : done + _TABLE_ROWS], padding=child_padding(0))
             for whole, part in zip((table, *children), parts, strict=True):
                 whole[1 + done : done + len(part)] = part[1:]
-        return [table, *children]
+        return children
 
 
 class CpuEngine:

@@ -83,8 +83,8 @@ def from_prose(
         passage += -(-count // _SENTENCES_PER_PASSAGE)
 
 
-def ready_to_parse(sentence: Sentence, lang: str | None) -> Sentence:
-    """The same tokens, with their sentence breaks found and the limits checked. The breaks do not depend on `lang`."""
+def ready_to_parse(sentence: Sentence) -> Sentence:
+    """The same tokens, with their sentence breaks found and the limits checked."""
     tokens = sentence.tokens
     if (longest := longest_token(tokens)) > MAX_TOKEN_CHARACTERS:
         raise TupaError(f"a token has {longest:,} characters; the limit is {MAX_TOKEN_CHARACTERS:,}")

@@ -74,7 +74,7 @@ def _read_text(path: Path) -> list[Sentence]:
     sentences = []
     for record in sentence_records(find_sources([path], ["lines"], "lines"), lang=None):
         try:
-            passage = ready_to_parse(record.read(), lang=None)
+            passage = ready_to_parse(record.read())
         except TupaError as error:
             raise TupaError(record.blame(error)) from None
         sentences += [_bare(sentence) for sentence in split_passage(passage) if sentence.tokens]
