@@ -1,12 +1,10 @@
-import random
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
+from tokenizers import Tokenizer, models, pre_tokenizers
 
-from tupa_fast.inputs.pieces import NO_PIECE, PieceReader, PieceSettings, word_pieces
-from tupa_fast.inputs.plain_words import plain_word_cutter
+from tupa_fast.inputs.pieces import NO_PIECE, PieceReader, PieceSettings
 from tupa_fast.text.segment import from_tokens
 
 PIECES = ["<s>", "</s>", "<unk>", "▁", *"0123456789é\"'(", "s"]
@@ -15,7 +13,7 @@ PIECES = ["<s>", "</s>", "<unk>", "▁", *"0123456789é\"'(", "s"]
 def reader(pooled, window=16):
     tokenizer = Tokenizer(models.Unigram([(piece, -1.0) for piece in PIECES], 2))
     tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
-    return PieceReader(tokenizer, PieceSettings(pooled, window, 0, 1, 2))
+    return PieceReader(tokenizer.to_str().encode(), PieceSettings(pooled, window, 0, 1, 2))
 
 
 def spelt(row):
@@ -48,7 +46,9 @@ def read_by(recased, text):
     pieces = ["<s>", "</s>", "<unk>", "▁", "▁great", "▁Paris", "▁US", "▁us", "▁is", "▁of", *"(GREATPISUOFgreatpisuof"]
     tokenizer = Tokenizer(models.Unigram([(piece, -1.0) for piece in pieces], 2))
     tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
-    windows = PieceReader(tokenizer, PieceSettings(True, 16, 0, 1, 2, recased)).read([from_tokens("", text.split())])
+    windows = PieceReader(tokenizer.to_str().encode(), PieceSettings(True, 16, 0, 1, 2, recased)).read(
+        [from_tokens("", text.split())]
+    )
     return windows.pieces.tolist(), windows.shapes.tolist()
 
 
@@ -76,22 +76,6 @@ def test_names_and_acronyms_keep_their_capitals(text):
 @pytest.mark.parametrize("name", ["王李", "राम"])
 def test_a_word_in_an_unknown_script_is_shaped_like_a_name(name):
     assert read_by(True, f"{name} is great")[1] == read_by(True, "Paris is great")[1]
-
-
-def test_the_shortcut_for_plain_words_gives_the_librarys_pieces():
-    generator = random.Random(0)
-    longer = ["".join(generator.choices("abé1", k=generator.randint(1, 4))) for _ in range(60)]
-    pieces = ["<unk>", "▁", *"abé1'", *longer, *(f"▁{piece}" for piece in longer[:30]), "zz"]
-    # Whole scores make many ties, and some pieces come twice.
-    tokenizer = Tokenizer(models.Unigram([(piece, -generator.randint(1, 3)) for piece in pieces], 0))
-    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
-    cutter = plain_word_cutter(tokenizer)
-    for _ in range(3000):
-        word = "".join(generator.choices("abé1", k=generator.randint(1, 12)))
-        assert cutter.pieces(word) == word_pieces(tokenizer, word)
-    assert [cutter.pieces(word) for word in ("zz", "a'b", "a b", "", "a" * 100)] == [None] * 5
-    tokenizer.normalizer = normalizers.Replace("ab", "b")
-    assert plain_word_cutter(tokenizer) is None
 
 
 def test_threads_share_a_reader_past_the_size_of_its_cache():

@@ -55,7 +55,7 @@ def test_parse_text_refuses_a_foreign_text(parser):
 def test_the_models_own_vocabulary_decides():
     tokenizer = Tokenizer(models.Unigram([(piece, -1.0) for piece in ["<unk>", "▁", *set(RUSSIAN)]], 0))
     tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
-    check = VocabularyCheck(PieceReader(tokenizer, PieceSettings(False, 8, 0, 0, unknown_piece=0)))
+    check = VocabularyCheck(PieceReader(tokenizer.to_str().encode(), PieceSettings(False, 8, 0, 0, unknown_piece=0)))
     check.check_text([from_line("", RUSSIAN, None)] * 3)
     with pytest.raises(TupaError, match="knows only 0%"):
         check.check_text([from_line("", ENGLISH, None)] * 3)

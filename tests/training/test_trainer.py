@@ -8,9 +8,9 @@ import pytest
 import torch
 import transformers
 from support import COMMAND, ROOT, V1_SYSTEM, graph_of, write_folder
+from tokenizers import Tokenizer
 
 from tupa_fast import TupaError
-from tupa_fast.inputs.pieces import word_pieces
 from tupa_fast.neural.checkpoint import LATEST, load_checkpoint
 from tupa_fast.text.segment import from_tokens
 from tupa_fast.training import alter, trainer
@@ -141,8 +141,9 @@ def test_our_encoder_computes_what_the_pretrained_one_does(tiny):
 
 def test_a_pruned_vocabulary_still_spells_other_words(tiny):
     reader, _ = load_pretrained(EncoderRecipe(pretrained=str(tiny / "encoder"), vocabulary=1), ["Kim"])
-    assert reader.tokenizer.token_to_id("▁unused") is None
-    assert "".join(map(reader.tokenizer.id_to_token, word_pieces(reader.tokenizer, "unused"))) == "unused"
+    tokenizer = Tokenizer.from_buffer(reader.definition())
+    assert tokenizer.token_to_id("▁unused") is None
+    assert "".join(map(tokenizer.id_to_token, reader.cutter.pieces("unused"))) == "unused"
 
 
 def test_altered_graphs_keep_their_structure():

@@ -49,7 +49,7 @@ class FrozenEncoder(nn.Module):
         self.width: int = self.model.config.hidden_size
         window = min(_WINDOW, self.model.config.max_position_embeddings - _RESERVED_POSITIONS)
         markers = (tokenizer.cls_token_id, tokenizer.sep_token_id, tokenizer.unk_token_id)
-        self.reader = PieceReader(tokenizer.backend_tokenizer, PieceSettings(False, window, *markers))
+        self.reader = PieceReader(tokenizer.backend_tokenizer.to_str().encode(), PieceSettings(False, window, *markers))
         self.definition = ascii((sorted(tokenizer.get_vocab().items()), self.reader.settings))
         """What the vectors depend on, besides the weights."""
         self.padding: int = tokenizer.pad_token_id or 0

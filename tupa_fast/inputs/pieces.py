@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
-import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,30 +9,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
 
 from tupa_fast._pieces import NO_PIECE, PIECES_PER_WORD, PieceCache
-from tupa_fast._unigram import Unigram
 from tupa_fast.base.errors import TupaError
 from tupa_fast.graph import Sentence
-from tupa_fast.inputs.plain_words import WORD_START, plain_word_cutter
+from tupa_fast.inputs.cutters import load_cutter
 from tupa_fast.inputs.recasing import lower_case_headline, truecase_word
 
-__all__ = ["NO_PIECE", "SHAPES", "PieceReader", "PieceSettings", "Windows", "word_pieces"]
+__all__ = ["NO_PIECE", "SHAPES", "PieceReader", "PieceSettings", "Windows"]
 
 WINDOWS = range(8, 2049)
 LOWER, CAPITALISED, UPPER, NUMBER, PUNCTUATION, OTHER = range(6)
 SHAPES = OTHER + 1
-
-_WORDS_BEFORE_THE_SHORTCUT = 3000  # setting it up takes about as long as the library takes for so many
-_PLAIN_MARKS = str.maketrans(
-    dict.fromkeys("“”„‟«»", '"') | dict.fromkeys("‘’‚‛‹›`´", "'") | dict.fromkeys("\u00ad\u200b\u2060\ufeff")
-)
-_TREEBANK_MARKS = {
-    "''": '"', "-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}",
-}  # fmt: skip
-# Pretrained encoders have seen these only straight after another word.
-_UNSPACED = re.compile(r"[,.;:!?)\]%-]|'(?:s|d|m|ll|re|ve)|n't")
 
 
 @dataclass(frozen=True)
@@ -71,29 +56,15 @@ class Windows(NamedTuple):
     token_positions: NDArray[np.int64]  # [tokens]
 
 
-def word_pieces(tokenizer: Tokenizer, token: str) -> list[int]:
-    """A token's pieces, the same however its accents, quotes and brackets were typed."""
-    # A lone surrogate, which JSON and Python strings can hold, would make the tokeniser raise.
-    word = unicodedata.normalize("NFKC", token.translate(_PLAIN_MARKS)).encode(errors="replace").decode()
-    word = _TREEBANK_MARKS.get(word, word)
-    encoding = tokenizer.encode(word if _UNSPACED.fullmatch(word) else " " + word, add_special_tokens=False)
-    pieces: list[int] = encoding.ids
-    return pieces[1:] if len(pieces) > 1 and encoding.tokens[0] == WORD_START else pieces
-
-
 class PieceReader:
     """Turns sentences into word pieces, for a model with an encoder of its own. It is a `Reader`."""
 
-    def __init__(self, tokenizer: Tokenizer, settings: PieceSettings) -> None:
-        tokenizer.no_padding()
-        tokenizer.no_truncation()
-        tokenizer.encode_special_tokens = True  # a user's "<s>" is text, not a marker
-        self.tokenizer = tokenizer
+    def __init__(self, tokenizer: bytes, settings: PieceSettings) -> None:
+        self._tokenizer = tokenizer
+        self.cutter = load_cutter(tokenizer)
         self.settings = settings
         self.pieces_per_position = PIECES_PER_WORD if settings.pooled else 1
         self._cache = PieceCache(settings, OTHER, PUNCTUATION)
-        self._plain_words: Unigram | None = None
-        self._library_calls = itertools.count(1)
 
     def open_stores(self, model: Path, paths: Sequence[Path]) -> None:
         """Refuse any store."""
@@ -106,7 +77,7 @@ class PieceReader:
 
     def in_vocabulary(self, token: str) -> bool:
         """Whether the word's pieces are all in the vocabulary."""
-        return self.settings.unknown_piece not in self._pieces(token)
+        return self.settings.unknown_piece not in self.cutter.pieces(token)
 
     def read(self, sentences: Sequence[Sentence], stores: object = None) -> Windows:
         """The pieces and shapes of the sentences' tokens, cut into windows."""
@@ -122,7 +93,7 @@ class PieceReader:
 
     def definition(self) -> bytes:
         """The tokeniser, as model files and checkpoints store it."""
-        return str(self.tokenizer.to_str()).encode()
+        return self._tokenizer
 
     def manifest_entry(self) -> dict[str, Any]:
         """Its part of the manifest."""
@@ -138,7 +109,7 @@ class PieceReader:
     def trial_input(self, tokens: int) -> Windows:
         """An input for so many tokens that reaches the last piece and the last position."""
         window = self.settings.window
-        pieces = np.full((window, self.pieces_per_position), self.tokenizer.get_vocab_size() - 1, np.int32)
+        pieces = np.full((window, self.pieces_per_position), self.cutter.size - 1, np.int32)
         pieces[: len(self.settings.markers), 0] = self.settings.markers
         return Windows(pieces, np.zeros(window, np.int32), np.array([window]), np.arange(tokens))
 
@@ -146,21 +117,14 @@ class PieceReader:
         """A word's pieces, of which a long word keeps the first two and the last two, and its shape."""
         settings = self.settings
         if settings.recased:
-            token = truecase_word(token, self._pieces)
-        pieces = self._pieces(token) or [settings.unknown_piece]
+            token = truecase_word(token, self.cutter.pieces)
+        pieces = self.cutter.pieces(token) or [settings.unknown_piece]
         if len(pieces) > PIECES_PER_WORD:
             del pieces[2:-2]
         shape = _shape(token)
         if shape == OTHER and settings.recased and token[:1].isalpha() and settings.unknown_piece in pieces:
             shape = CAPITALISED
         return pieces, shape
-
-    def _pieces(self, token: str) -> list[int]:
-        if self._plain_words and (pieces := self._plain_words.pieces(token)):
-            return pieces
-        if next(self._library_calls) == _WORDS_BEFORE_THE_SHORTCUT:
-            self._plain_words = plain_word_cutter(self.tokenizer)
-        return word_pieces(self.tokenizer, token)
 
 
 def _shape(word: str) -> int:

@@ -7,8 +7,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from tokenizers import Tokenizer
-
 from tupa_fast.graph import Label
 from tupa_fast.inputs.pieces import PieceReader, PieceSettings
 from tupa_fast.inputs.reader import Reader
@@ -99,7 +97,7 @@ class Manifest:
     def reader(self, tokenizer: bytes) -> Reader:
         """What turns sentences into the network's input."""
         if self.spelling:
-            return PieceReader(Tokenizer.from_buffer(tokenizer), self.spelling)
+            return PieceReader(tokenizer, self.spelling)
         if self.stored:
             return self.stored
         raise ValueError("the manifest names no input")

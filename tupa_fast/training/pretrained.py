@@ -11,7 +11,8 @@ from tokenizers import Tokenizer
 
 from tupa_fast.base.errors import TupaError
 from tupa_fast.embedders.huggingface import load_huggingface
-from tupa_fast.inputs.pieces import PieceReader, PieceSettings, word_pieces
+from tupa_fast.inputs.cutters import LibraryCutter
+from tupa_fast.inputs.pieces import PieceReader, PieceSettings
 from tupa_fast.neural.encoder import Encoder
 from tupa_fast.runtime.manifest import EncoderSize
 from tupa_fast.training.recipe import EncoderRecipe
@@ -46,7 +47,8 @@ def load_pretrained(
     if recipe.vocabulary:
         tokenizer, kept = _prune(tokenizer, Counter(tokens), spare_pieces, recipe.vocabulary, markers)
     start, end, unknown = map(tokenizer.get_vocab().__getitem__, markers)
-    reader = PieceReader(tokenizer, PieceSettings(recipe.pooled, recipe.window, start, end, unknown, recased=True))
+    settings = PieceSettings(recipe.pooled, recipe.window, start, end, unknown, recased=True)
+    reader = PieceReader(tokenizer.to_str().encode(), settings)
 
     encoder = Encoder(
         EncoderSize(
@@ -87,9 +89,10 @@ def _prune(
     if definition["model"]["type"] != "Unigram":
         raise TupaError("encoder.vocabulary can only prune a SentencePiece unigram vocabulary, such as XLM-R's")
     vocabulary = definition["model"]["vocab"]
+    cutter = LibraryCutter(tokenizer)
     counts: Counter[int] = Counter()
     for token, count in tokens.items():
-        for piece in word_pieces(tokenizer, token):
+        for piece in cutter.pieces(token):
             counts[piece] += count
     kept = {
         number
