@@ -90,9 +90,9 @@ def compare_with_matrix_rate(model: Path, positions: int, encoder_seconds: float
 
 def _spacy_rate(lines: Sequence[str], model: Path) -> float:
     nlp = spacy.blank("en")
-    component = nlp.add_pipe("ucca", config={"model": str(model), "threads": 1})
+    nlp.add_pipe("ucca", config={"model": str(model), "threads": 1})
     docs = list(map(nlp.make_doc, lines))
-    return sum(map(len, docs)) / seconds(list, component.pipe(docs))
+    return sum(map(len, docs)) / seconds(list, nlp.pipe(docs))
 
 
 def time_api(lines: Sequence[str], gold_folder: Path, model_path: Path) -> Iterator[tuple[str, str]]:

@@ -41,8 +41,8 @@ class Parser:
         implicit: Whether graphs have implicit units. The default is that v2's do and v1's do not.
         vectors: The store, or the stores, that `embed` made of the input, for a model that reads stored vectors.
         device: "cpu", "cuda", "cuda:N", or "auto" for a GPU where one works and the input is large.
-        lang: "en", "de" or "fr": whose rules cut text into sentences and tokens when its own
-            words leave that in doubt.
+        lang: "en", "de" or "fr": whose conventions the tokens follow when a sentence's words
+            leave its language in doubt.
         threads: How many batches to parse at once. The default is one per available core.
         batch_size: Tokens per batch. On the CPU it changes speed and memory, never a graph.
     """

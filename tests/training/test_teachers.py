@@ -9,7 +9,7 @@ from support import shape
 
 from tupa_fast import Parser, TupaError
 from tupa_fast.exporting.export import export
-from tupa_fast.neural.checkpoint import BEST, load_checkpoint
+from tupa_fast.neural.checkpoint import BEST, LATEST, load_checkpoint
 from tupa_fast.runtime.archive import Archive
 from tupa_fast.runtime.model import BUNDLED_MODEL
 from tupa_fast.training.examples import Example, gold_examples
@@ -87,6 +87,21 @@ def test_a_student_learns_from_raw_text_what_its_gold_lacks(cli, teacher, tiny, 
     assert cli("train", "recipe.toml", "-o", "run").status == cli("export", "run", "-o", "student").status == 0
     parses = Parser("student").parse_many(graph.sentence for graph in tiny_graphs)
     assert list(map(shape, parses)) == list(map(shape, tiny_graphs))
+
+
+def test_a_run_resumes_however_its_text_is_cut_but_not_on_other_text(cli, teacher, tiny, write_recipe, tmp_path):
+    text, recipe = tmp_path / "text.txt", write_recipe(tmp_path / "recipe.toml")
+    text.write_text("Kim came.\n")
+    recipe.write_text(f"{recipe.read_text()}teachers = ['{teacher}']\ntext = ['{text}']\n")
+    next(Trainer(read_recipe(recipe), tiny, tmp_path / "run", torch.device("cpu")).train())
+    text.write_text("Lee came.\n")
+    assert "data has changed" in cli("train", recipe, "--data", tiny, "-o", "run", "--resume").refusal()
+
+    # Format 4 had a digest of the tokens in the place of the lines'.
+    text.write_text("Kim came.\n")
+    saved = torch.load(tmp_path / "run" / LATEST)
+    torch.save(saved | {"version": 4, "data": saved["data"][:64] + "0" * 64 + saved["data"][128:]}, f"run/{LATEST}")
+    assert Trainer(read_recipe(recipe), tiny, tmp_path / "run", torch.device("cpu"), resume=True).progress.epoch == 1
 
 
 def test_a_student_learns_from_a_teacher(cli, teacher, tiny, tiny_run, write_recipe, tmp_path):

@@ -66,7 +66,7 @@ class CpuSteps:
         for name, output in zip(CHILD_STATE, session.outputs[1:], strict=False):
             self._binding.bind_ortvalue_output(output, resident[name])  # over its input, so that nothing is copied
         self._bound: Observation | None = None
-        self._scores: NDArray[np.float32]
+        self._scores = np.empty(0, np.float32)
 
     def __call__(self, states: Observation) -> NDArray[np.float32]:
         """A score for each state and action."""
@@ -80,7 +80,8 @@ class CpuSteps:
             binding.bind_cpu_input(name, value if name != "joins" or len(value) else _NO_JOIN)
         binding.bind_output(self._session.outputs[0])
         self._session.runner.run_with_iobinding(binding)
-        self._bound, self._scores = states, binding.get_outputs()[0].numpy()
+        self._bound = states
+        self._scores = np.asarray(binding.get_outputs()[0].numpy())
         return self._scores
 
 

@@ -34,6 +34,8 @@ class Corpus:
         self.training = self.graphs(training)
         texts = dict.fromkeys(name for stage in recipe.stage for name in stage.text)
         self.texts = {name: _read_text(folder / name) for name in texts}
+        # Of the lines and not their tokens, so that a run outlasts a change in how text is cut.
+        self._text_digests = "".join(_digest_lines(folder / name) for name in texts)
 
     def graphs(self, names: Iterable[str]) -> list[Graph]:
         """The graphs at some of the recipe's paths."""
@@ -45,8 +47,12 @@ class Corpus:
 
     def fingerprint(self) -> str:
         """A digest that changes whenever the data does."""
-        texts = "".join(map(digest_sentences, self.texts.values()))
-        return self._digest.hexdigest() + (self.stores.embedder.digest if self.stores else "") + texts
+        return self._digest.hexdigest() + self._text_digests + (self.stores.embedder.digest if self.stores else "")
+
+    def upgrade_fingerprint(self, old: str) -> str:
+        """Format 4 digested raw text as it was then cut, which cannot be redone, so that part is taken on trust."""
+        start = len(self._digest.hexdigest())
+        return old[:start] + self._text_digests + old[start + len(self._text_digests) :]
 
     def _read(self, path: Path) -> list[Graph]:
         graphs = [graph for passage in read_graphs([path]) if passage.tokens for graph in self._sentences(passage)]
@@ -81,6 +87,14 @@ def _read_text(path: Path) -> list[Sentence]:
     if not sentences:
         raise TupaError(f"{path}: no text")
     return sentences
+
+
+def _digest_lines(path: Path) -> str:
+    digest = hashlib.sha256()
+    for source in find_sources([path], ["lines"], "lines"):
+        for line in source.lines():
+            digest.update(ascii(line.text).encode())
+    return digest.hexdigest()
 
 
 def _bare(sentence: Sentence) -> Sentence:

@@ -131,7 +131,8 @@ class Trainer:
             != self.recipe.model_dump()
         ):
             raise TupaError(f"{self.run}: cannot resume, since the recipe has changed")
-        if saved["data"] != self.origin["data"]:
+        data = self.corpus.upgrade_fingerprint(saved["data"]) if saved["version"] < 5 else saved["data"]
+        if data != self.origin["data"]:
             raise TupaError(f"{self.run}: cannot resume, since the data has changed")
         return network, saved
 
