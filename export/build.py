@@ -1,4 +1,4 @@
-"""Rebuild the bundled models: train two teachers on the gold, and distil both models from them.
+"""Rebuild the bundled models: train teachers on the gold, and distil both models from them.
 
     python export/build.py --corpora CORPORA --text TEXT --work WORK
 
@@ -23,19 +23,21 @@ from tupa_fast import TupaError, export_model, train_model
 from tupa_fast.base.files import replacing
 from tupa_fast.base.hardware import available_cores
 from tupa_fast.formats.sources import Source
+from tupa_fast.runtime.model import BUNDLED
 from tupa_fast.training.recipe import read_recipe
 
 RECIPES = Path(__file__).parent / "recipes"
 CORPORA = ("en-wiki", "de-20k", "fr-20k", "en-ewt", "de-20k-v2", "fr-20k-v2")
 RELEASE_0_3_0 = "e0c58f9"
 TEXTS = ("en", "de", "fr", "modern/en", "modern/de", "modern/fr")
-# The recipes learn from the first so many lines of each text, in folders of these names.
+# The first lines of each text that each student learns from.
 LINES = {
-    "small": dict(zip(TEXTS, (32_000, 18_000, 14_000, 36_000, 6_000, 7_000), strict=True)),
-    "medium": dict(zip(TEXTS, (68_000, 36_000, 34_000, 85_000, 16_000, 18_000), strict=True)),
-    "large": {"en": 120_000},
+    "accurate": (32_000, 18_000, 14_000, 36_000, 6_000, 7_000),
+    "pruned": (68_000, 36_000, 34_000, 85_000, 16_000, 18_000),
+    "default": (80_000, 22_000, 20_000, 45_000, 7_000, 8_000),
 }
-TEACHERS, STUDENTS = ("teacher", "assistant"), ("accurate", "default")
+# The recipes of a round need only those of earlier rounds, and are trained side by side.
+ROUNDS = (["teacher"], ["assistant"], ["accurate", "pruned"], ["default"])
 BITS = {"accurate": 4.0}  # so that the two bundled files fit in 40 MB
 # Otherwise glibc hands each large tensor back to the kernel, and a CPU spends a sixth of its time on page faults.
 KEEP_MEMORY = f"glibc.malloc.hugetlb=1:glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold={16 << 30}"
@@ -47,19 +49,19 @@ def prepare(corpora: Path, text: Path, work: Path, scale: float) -> None:
     for name in CORPORA:
         if not (work / name).exists():
             (work / name).symlink_to((corpora / name).resolve(strict=True))
-    for size, counts in LINES.items():
-        for name, count in counts.items():
+    for student, counts in LINES.items():
+        for name, count in zip(TEXTS, counts, strict=True):
             found = sorted(text.glob(f"{name}.txt*"))
             if not found:
                 raise TupaError(f"{text} has no {name}.txt")
             lines = itertools.islice(Source(found[0], "lines").lines(), math.ceil(scale * count))
-            head = work / "text" / size / f"{name}.txt"
+            head = work / "text" / student / f"{name}.txt"
             head.parent.mkdir(parents=True, exist_ok=True)
             head.write_text("".join(line.text for line in lines), "utf-8")
-    for student in STUDENTS:
-        if not (start := work / f"{student}-0.3.0.tupa").exists():
+    for name in BUNDLED:
+        if not (start := work / f"{name}-0.3.0.tupa").exists():
             with replacing(start) as file:
-                blob = f"{RELEASE_0_3_0}:tupa_fast/models/{student}.tupa"
+                blob = f"{RELEASE_0_3_0}:tupa_fast/models/{name}.tupa"
                 subprocess.run(["git", "show", blob], cwd=RECIPES, stdout=file, check=True)
 
 
@@ -98,10 +100,9 @@ def main() -> None:
     make = functools.partial(make_model, work, arguments.scale)
     try:
         prepare(arguments.corpora, arguments.text, work, arguments.scale)
-        with ProcessPoolExecutor(len(STUDENTS), multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
-            for teacher in TEACHERS:
-                pool.submit(make, cores, teacher).result()
-            list(pool.map(functools.partial(make, max(1, cores // len(STUDENTS))), STUDENTS))
+        with ProcessPoolExecutor(2, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
+            for names in ROUNDS:
+                list(pool.map(functools.partial(make, max(1, cores // len(names))), names))
     except (TupaError, OSError, subprocess.CalledProcessError) as error:
         sys.exit(str(error))
     print(f"Copy {work / 'default.tupa'} and {work / 'accurate.tupa'} to tupa_fast/models/ to bundle them.")
