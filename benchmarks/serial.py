@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import argparse
 import collections
+import re
 import sysconfig
 import tempfile
 from collections.abc import Sequence
@@ -30,8 +31,8 @@ def seconds_holding_lock(lines: Sequence[str], scratch: Path, flags: Sequence[ob
     output = ("-o", scratch / "out.mrp", "--force")
     run(*sampler, "--rate", SAMPLES_PER_SECOND, "--format", "raw", "-o", profile, "--", *parse, *output, cores=CORES)
     seconds: dict[str, float] = collections.defaultdict(float)
-    for row in profile.read_text().splitlines():
-        stack, _, samples = row.rpartition(" ")
+    # A sample that is taken while the stack changes can hold any bytes.
+    for stack, samples in re.findall(r"(?m)^(.*) (\d+)$", profile.read_text(errors="replace")):
         seconds[stack.rpartition(";")[2]] += int(samples) / SAMPLES_PER_SECOND
     return seconds
 

@@ -79,6 +79,7 @@ class Pipeline:
         kind, _, number = settings.device.partition(":")
         self.model_path = path.absolute()
         self.settings = settings
+        self._cores = available_cores()
         self._may_choose = settings.device == "auto" and has_cuda_build()
         if kind == "cuda":
             self.model = _on_cuda(path, int(number or 0), settings)
@@ -105,7 +106,7 @@ class Pipeline:
     def stream(self, passages: Iterator[Sentence]) -> Iterator[Graph]:
         """A graph for each passage, in order. While the threads parse one chunk, the caller's reads the next."""
         model, passages = self._choose_model(passages)
-        threads = self.settings.threads or (min(available_cores(), _GPU_THREADS) if model.device else available_cores())
+        threads = self.settings.threads or (min(self._cores, _GPU_THREADS) if model.device else self._cores)
         batch_size = self.settings.batch_size or (GPU_BATCH_SIZE if model.device else CPU_BATCH_SIZE)
         read_ahead = max(BATCHES_READ_AHEAD * min(batch_size, CPU_BATCH_SIZE), 2 * threads * batch_size)
         budget = batch_size  # it starts small, so that the first graphs come soon

@@ -21,6 +21,7 @@ from tupa_fast.transitions.system import Observation, Policy, Scorer
 _ENCODER_ROWS, _TABLE_ROWS = 512, 256
 # Not every kernel takes an empty tensor, so a step without joins sends one that rewrites the padding row.
 _NO_JOIN = np.zeros((1, 5), np.int32)
+_NO_ROOM = child_padding(0)
 
 
 class CpuEncoder:
@@ -36,9 +37,13 @@ class CpuEncoder:
         vectors = np.empty((tokens + 1, self._width), np.float32)  # the last row takes what no token needs
         row_of_position = np.full(len(windows.shapes), tokens)
         row_of_position[windows.token_positions] = np.arange(tokens)
-        for positions in _equal_windows(windows, _ENCODER_ROWS):
-            (states,) = self._session(pieces=windows.pieces[positions], shapes=windows.shapes[positions])
-            vectors[row_of_position[positions]] = states
+        # All are gathered first: a run empties the caches, and Python between two runs is several times as slow.
+        groups = [
+            (windows.pieces[positions], windows.shapes[positions], row_of_position[positions])
+            for positions in _equal_windows(windows, _ENCODER_ROWS)
+        ]
+        for pieces, shapes, rows in groups:
+            (vectors[rows],) = self._session(pieces=pieces, shapes=shapes)
         return vectors[:tokens]
 
 
@@ -51,7 +56,9 @@ def _equal_windows(windows: Windows, most_positions: int) -> Iterator[NDArray[np
     starts = windows.lengths.cumsum() - windows.lengths
     for length in set(windows.lengths.tolist()):
         positions = starts[windows.lengths == length, None] + np.arange(length)
-        yield from np.array_split(positions, min(len(positions), -(-positions.size // most_positions)))
+        groups = -(-positions.size // most_positions)
+        size = -(-len(positions) // groups)
+        yield from (positions[first : first + size] for first in range(0, len(positions), size))
 
 
 class CpuSteps:
@@ -92,7 +99,7 @@ class CpuClassifier:
         self._slot_count = len(archive.manifest.classifiers[scheme].slots)
         self._table, self._step = (Session(graph, Device()) for graph in archive.classifiers[scheme])
         no_tokens = np.empty((0, archive.manifest.vector_width), np.float32)
-        self._absent_row: NDArray[Any] = self._table(vectors=no_tokens, padding=child_padding(0))[0][0]
+        self._absent_row: NDArray[Any] = self._table(vectors=no_tokens, padding=_NO_ROOM)[0][0]
         self.table_bytes_per_token = self._absent_row.nbytes
         # A new table for each batch would leave holes in the heap as large as itself.
         self._spare_tables: list[NDArray[Any]] = []
@@ -120,7 +127,7 @@ class CpuClassifier:
         padding = child_padding(len(vectors) - len(first) + joins)
         table[: 1 + len(first)], *children = self._table(vectors=first, padding=padding)
         for done in range(_TABLE_ROWS, len(vectors), _TABLE_ROWS):
-            parts = self._table(vectors=vectors[done : done + _TABLE_ROWS], padding=child_padding(0))
+            parts = self._table(vectors=vectors[done : done + _TABLE_ROWS], padding=_NO_ROOM)
             for whole, part in zip((table, *children), parts, strict=True):
                 whole[1 + done : done + len(part)] = part[1:]
         return children
