@@ -21,6 +21,7 @@ cdef enum:
     STATE = 1024
     TIME = 2048
     MARK = 4096
+    FUNCTION = 8192
 
 
 cdef struct Branch:  # an edge between two units
@@ -53,7 +54,7 @@ cdef struct Outline:
 cdef inline int category_bits(label) except -1:
     cdef int bits = 0, place
     for category in label:
-        place = "ACDEGHLNPRSTU".find(category) if len(category) == 1 else -1
+        place = "ACDEGHLNPRSTUF".find(category) if len(category) == 1 else -1
         bits |= 1 << place if place >= 0 else 0
     return bits
 

@@ -7,7 +7,8 @@ from libcpp.pair cimport pair
 from libcpp.vector cimport vector
 
 from outline cimport (
-    CENTER, CONNECTOR, ELABORATOR, GROUND, LINKER, MARK, PARALLEL, RELATOR, Node, Outline,
+    ADVERBIAL, CENTER, CONNECTOR, ELABORATOR, FUNCTION, GROUND, LINKER, MARK, PARALLEL, PARTICIPANT, RELATOR,
+    Node, Outline, add_tokens,
 )
 from wording cimport DISJUNCTION, NEGATION, NEGATIVE_LINK, SENTENCE_END, WORD, Token, put_in_order
 
@@ -217,10 +218,55 @@ cdef inline int hand_over(
                 lasting.push_back(waiting[place].first)
         if kinds & DISJUNCTION and previous >= 0 and previous != head:  # as in "without paying or asking"
             negations.insert(negations.end(), scopes.negations[previous].begin(), scopes.negations[previous].end())
+            # A comma before "or" starts a new clause. The previous head's words come earlier, so there is a token.
+            if tokens[waiting[start].first - 1].kind & WORD and continues_the_verb(scopes, outline, head):
+                add_leading_negations(scopes, outline, previous, negations[0])
         start = end
     negations.insert(negations.end(), lasting.begin(), lasting.end())
     put_in_order(negations[0])
     waiting.clear()
+    return 0
+
+
+cdef inline bint continues_the_verb(Scopes& scopes, Outline& outline, int scene) noexcept:
+    """Whether a scene starts with no subject or auxiliary of its own, and has no negation, as "drink" after "or"."""
+    cdef int branch, child, unit, rank
+    if outline.units[scene].main_relation < 0:
+        return False
+    for branch in range(outline.units[scene].branches, outline.units[scene].end_branches):
+        child = outline.branches[branch].child
+        if scopes.units[child].token_kinds & NEGATION and not scopes.units[child].has_clause:
+            return False
+    for rank in range(outline.units[scene].rank + 1, outline.units[scene].end_rank):
+        unit = outline.order[rank]
+        if scopes.units[unit].first_word == scopes.units[scene].first_word:
+            if outline.units[unit].categories & (PARTICIPANT | FUNCTION):
+                return False
+    return True
+
+
+cdef inline int add_leading_negations(Scopes& scopes, Outline& outline, int scene, vector[int]& found) except -1:
+    """Append a scene's negating children if all come before its verb: "not eat or drink", but not "kam nicht oder".
+
+    The adverbials between them and the verb go along, since "not stop talking or eating" does not say "not eating".
+    """
+    cdef int branch, child, main = outline.units[scene].main_relation
+    cdef size_t before = found.size()
+    cdef bint is_late
+    if main < 0:
+        return 0
+    for branch in range(outline.units[scene].branches, outline.units[scene].end_branches):
+        child = outline.branches[branch].child
+        if branch == main or scopes.units[child].has_clause:
+            continue
+        is_late = scopes.units[child].first_word > scopes.units[outline.branches[main].child].last_word
+        if scopes.units[child].token_kinds & NEGATION:
+            if is_late:
+                found.resize(before)
+                break
+            add_tokens(outline, child, found)
+        elif found.size() > before and outline.branches[branch].categories & ADVERBIAL and not is_late:
+            add_tokens(outline, child, found)
     return 0
 
 

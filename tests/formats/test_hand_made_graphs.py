@@ -8,10 +8,10 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from tupa_fast import Graph, Sentence, broken_rules, evaluate
+from tupa_fast import Graph, Sentence, broken_rules, evaluate, scene_rows, unit_rows
 from tupa_fast.graph import IMPLICIT, LINKAGE, ORDINARY, PRIMARY, PUNCTUATION, REMOTE, TERMINAL
 
-LABELS = [TERMINAL, *map(tuple, ["A", "P", "H", "L", "F", "U", "PA", "FF"])]
+LABELS = [TERMINAL, *map(tuple, ["A", "P", "H", "L", "F", "U", "C", "E", "PA", "FF"])]
 
 
 def tangled_graph(generator):
@@ -48,10 +48,23 @@ def damaged(graph, generator):
     return dataclasses.replace(graph, **{field: generator.choice(choices[field])})
 
 
+def worded(graph):
+    """The graph with the words that scenes take from each other."""
+    words = {"w1": "not", "w3": "or", "w4": ".", "w6": "or", "w7": "instead"}
+    tokens = [words.get(token, token) for token in graph.tokens]
+    return dataclasses.replace(graph, sentence=dataclasses.replace(graph.sentence, tokens=tokens))
+
+
 @pytest.mark.parametrize(
     "use",
-    [Graph.to_brackets, Graph.to_xml, broken_rules, lambda graph: evaluate([graph], [graph])],
-    ids=["brackets", "xml", "validate", "evaluate"],
+    [
+        Graph.to_brackets,
+        Graph.to_xml,
+        broken_rules,
+        lambda graph: evaluate([graph], [graph]),
+        lambda graph: (scene_rows(worded(graph)), unit_rows(graph), graph.units),
+    ],
+    ids=["brackets", "xml", "validate", "evaluate", "scenes"],
 )
 def test_a_damaged_graph_is_used_or_refused_but_never_crashes(use, fuzz_rounds):
     generator = random.Random(0)

@@ -56,10 +56,32 @@ def written_as(text, brackets):
         ("[H [A [E Kein] [C Hund]] [P kam]] [L oder] [H [A* Hund] [P bellte]]", ["Kein Hund kam", "Kein Hund bellte"]),
         ("[H [A [C Nobody] [E [A who] [P came]]] [P ate]]", ["Nobody who came ate", "Nobody who came"]),
         ("[H [D not] [P eat]] [L or] [H [D* not] [P drink]]", ["not eat", "not drink"]),
+        (
+            "[H [A Er] [F hat] [D nicht] [P gegessen]] [L oder] [H [A* Er] [P getrunken]] [L oder] [H [P geruht]]",
+            ["Er hat nicht gegessen", "Er nicht getrunken", "nicht geruht"],
+        ),
+        (
+            "[H [A Je] [D n'] [F ai] [T jamais] [P mangé]] [L ou] [H [A* Je] [P bu] [A ici]]",
+            ["Je n' ai jamais mangé", "Je n' jamais bu ici"],
+        ),
+        ("[H [A [Q No] [C one]] [P came]] [L or] [H [P called]]", ["No one came", "No one called"]),
+        (
+            "[H [A I] [P#1 [F did]] [D not] [P#1 [C eat]]] [L or] [H [A* I] [P drink]]",
+            ["I did not eat", "I not drink"],
+        ),
+        (
+            "[H [D Sadly] [D never] [D stop] [P talking] [D loudly]] [L or] [H [P eating]]",
+            ["Sadly never stop talking loudly", "never stop eating"],
+        ),
         # A negation goes no further than its own phrase, scene or sentence.
         ("[H [D not] [P eat]] [L but] [H [P drink]]", ["not eat", "drink"]),
         ("[H [S Have] [A [C [Q no] [C salt]] [N but] [C [P hope]]]]", ["Have no salt but hope", "hope"]),
         ("[H [P See] [A [Q no] [C end] [E [R of] [E [S big]] [C cats]]]]", ["See no end of big cats", "big"]),
+        ("[H [D Never] [P go]] [L or] [H [A you] [P pay]]", ["Never go", "you pay"]),
+        ("[H [A I] [D never] [P came]] [L or] [H [A* I] [S [F was] [C late]]]", ["I never came", "I was late"]),
+        ("[H [A Il] [D ne] [P dort] [D pas]] [L ou] [H [A* Il] [P rêve]]", ["Il ne dort pas", "Il rêve"]),
+        ("[H [D not] [P eat]] [L or] [H [D never] [P drink]]", ["not eat", "never drink"]),
+        ("[H [A They] [D never] [P check]] , [L or] [H [A* They] [P lie]]", ["They never check", "They lie"]),
         ("[H [P Stay]] [G not] . [H [P Go]]", ["Stay not", "Go"]),
     ],
 )

@@ -20,4 +20,4 @@ NEGATIONS = frozenset(_NEGATIONS.split())
 NEGATIVE_LINKS = frozenset(_NEGATIVE_LINKS.split())
 """These negate only as linkers, connectors or relators, as in "instead of", "weder ... noch" and "au lieu de"."""
 DISJUNCTIONS = frozenset(("or", "oder", "ou"))
-"""These carry a negation on to the next scene, as in "without paying or asking"."""
+"""These carry a negation on to the next scene, as in "without paying or asking" and "did not eat or drink"."""
