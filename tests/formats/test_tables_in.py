@@ -53,6 +53,9 @@ def read(contents, name="in.csv", **options):
         "spaced names": ("in.csv", saved(header=(" NR", "text "))),
         "pandas": ("in.csv", pandas.DataFrame(ROWS, columns=["Nr", "Text"]).to_csv()),
         "R": ("in.tsv", saved([(n, *row) for n, row in enumerate(ROWS)], delimiter="\t", quoting=csv.QUOTE_ALL)),
+        "fenced": ("in.csv", f"```csv\n{saved()}```\n\n"),
+        "fenced JSON": ("in.jsonl", "\n".join(["```", *(json.dumps({"Nr": n, "Text": t}) for n, t in ROWS), "```"])),
+        "dashes under the header": ("in.csv", saved([("-", ""), *ROWS])),
         "JSON Lines": ("in.jsonl", "\n\n".join(json.dumps({"Nr": name, "Text": text}) for name, text in ROWS)),
     }.values(),
 )
@@ -80,6 +83,14 @@ def test_any_cells_survive_any_dialect(fuzz_rounds):
         ("Review,Answer\n1,Good\n", ["Good"]),
         ("Author,Comment\nKim,Good\n", ["Good"]),
         ("Author,Text,Comment\nKim,,Good\n", [""]),
+        ("Reviews\nNr,Answer\n1,Good\n2,Bad\n", ["Good", "Bad"]),
+        ("Comments;\n;\nNr;Answer\n1;Good\n", ["Good"]),
+        ("Text,\nGood,seen\nBad,\n", ["Good", "Bad"]),
+        ("Nr;Text\n1;Voice, text, video\n2;Good, cheap\n", ["Voice, text, video", "Good, cheap"]),
+        ("Text\nGood\nText, more\nBad\n", ["Good", "Text, more", "Bad"]),
+        (pandas.DataFrame({"Text": ["-", None, "Go"]}).to_csv(index=False), ["-", "", "Go"]),
+        ('```\nText\n"a\n```\n\nb"\n```', ["a\n```\n\nb"]),
+        ("| Nr | Text|\n|---|:--|\n| 1 | Go|\n", ["Go"]),
         ("Nr,Text\n", []),
         ("", []),
     ],
@@ -95,6 +106,10 @@ def test_tsv_may_be_unquoted_or_escaped_by_backslashes():
     ]
     assert read('Nr\tText\n1\t"Open\n2\tshut"\n', "in.tsv", **FIELDS) == [("1", '"Open'), ("2", 'shut"')]
     assert read('"Nr"\t"Text"\n"x"\t"Say \\"hi\\""\n', "in.tsv", **FIELDS) == [("x", 'Say "hi"')]
+
+
+def test_tsv_of_one_column_may_be_unquoted_too():
+    assert read('Text\n"Great" he said\nGo\n', "in.tsv") == [("in_0", '"Great" he said'), ("in_1", "Go")]
 
 
 def test_a_very_long_cell_is_read_whole():
@@ -116,6 +131,9 @@ def test_json_numbers_keep_their_spelling_and_nulls_are_empty():
         ("in.csv", "Nr,Text,Text\n1,a,b\n", FIELDS, "2 columns are named 'Text'"),
         ("in.csv", "Kim left.\nLee came.\n", {}, "line 1: expected a header"),
         ("in.csv", "1,Kim left\n2,Lee came\n", {}, "line 1: expected a header"),
+        ("in.csv", "Time,How was the food?\n1 May,Good\n", {}, "'Time', 'How was the food\\?'; .* --text-field"),
+        ("in.jsonl", '{"id": "a", "words": ["Go"]}', {}, "the columns are 'id', 'words'"),
+        ("in.json", '[\n{"Text": "a"}\n]', {}, "line 1: .* an array"),
         ("in.csv", "My survey\nFeedback\nGood.\n", {}, "'My survey' or 'Feedback'"),
         ("in.csv", 'Nr,Text\n1,"Open\n2,Go\n', FIELDS, "line 2: a quotation mark is unbalanced"),
         ("in.csv", 'Nr,Text\n1,"Open\n2,"Go, now"\n', FIELDS, "line 2: a quotation mark is unbalanced"),
@@ -161,6 +179,24 @@ def test_a_run_may_write_into_the_folder_of_its_table(cli):
     for _ in range(2):
         assert cli("parse", "in", "-o", "in/out.mrp", "--force").status == 0
     assert [graph.id for graph in read_graphs("in/out.mrp")] == ["a_0"]
+
+
+def test_tables_of_results_in_a_folder_are_not_parsed_again(cli):
+    Path("in").mkdir()
+    Path("in/a.csv").write_text("Text\nGo\n")
+    for output, flags in [("one.csv", []), ("one.csv", []), ("two.tsv", ["--text-field", "Text"])]:
+        result = cli("parse", "in", "-o", f"in/{output}", "--force", *flags)
+        assert {line[:4].strip(",\t") for line in Path("in", output).read_text().splitlines()[1:]} == {"a_0"}
+        assert ("left out 1 file, such as in/one.csv" in result.err) == (output == "two.tsv")
+    assert next(read_sentences("in/one.csv", text_field="text")).id == "one_0"
+
+
+def test_draw_takes_the_columns_of_a_table(cli):
+    Path("in.csv").write_text("Nr,Who,What\nfirst,Kim,Go\n")
+    command = ["draw", "in.csv", "--text-field", "What", "--id-field", "Nr", "--to", "html"]
+    page = cli(*command, "--parse").out
+    assert ("first" in page, ">Go<" in page, "Kim" in page) == (True, True, False)
+    assert "need --parse" in cli(*command).refusal()
 
 
 def test_json_lines_with_a_named_column_are_read_no_further_than_needed():

@@ -103,6 +103,7 @@ def test_shards_merge_into_the_table_of_one_run(extension, rows, cli):
     assert f"named *.{extension}" in cli("merge", "of2/*", "-o", "merged.mrp").refusal()
     assert "also has the ID" in cli("merge", f"whole.{extension}", f"merged.{extension}").refusal()
     assert "the same header" in cli("merge", f"whole.{extension}", "in.mrp").refusal()
+    assert "the same header" in cli("merge", "[wi]*").refusal()
 
 
 @pytest.mark.parametrize("writes", [1, 2, 3])

@@ -9,7 +9,7 @@ examples:
 from __future__ import annotations
 
 import argparse
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from tupa_fast.base.errors import TupaError
@@ -18,9 +18,9 @@ from tupa_fast.cli import options
 from tupa_fast.drawing.page import draw_page
 from tupa_fast.drawing.svg import draw_svg
 from tupa_fast.formats.paths import find_sources
-from tupa_fast.formats.records import graphs_in, sentence_records
-from tupa_fast.formats.sources import GRAPH_FORMATS, INPUT_FORMATS, Source
-from tupa_fast.graph import Graph, Sentence
+from tupa_fast.formats.records import graphs_in, sentences_in
+from tupa_fast.formats.sources import GRAPH_FORMATS, INPUT_FORMATS, Fields
+from tupa_fast.graph import Graph
 from tupa_fast.parser import Parser
 from tupa_fast.runtime.manifest import SCHEMES
 from tupa_fast.scoring.metric import pair_by_id
@@ -41,17 +41,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("-m", "--model", help="with --parse, a model file or `accurate`")
     parser.add_argument("--scheme", choices=SCHEMES, help="with --parse, the UCCA guidelines to follow")
+    options.add_fields(parser)
     options.add_force(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     """Run the command."""
     source_format, encoding = arguments.source_format, arguments.encoding
-    if not arguments.parse and (arguments.model or arguments.scheme or source_format not in (None, *GRAPH_FORMATS)):
+    fields = Fields(arguments.text_field, arguments.id_field)
+    is_text = any(fields) or source_format not in (None, *GRAPH_FORMATS)
+    if not arguments.parse and (arguments.model or arguments.scheme or is_text):
         raise TupaError("--model, --scheme and input that is not XML or MRP need --parse")
-    sources = find_sources(
-        arguments.inputs, INPUT_FORMATS if arguments.parse else GRAPH_FORMATS, source_format, encoding
-    )
+    formats = INPUT_FORMATS if arguments.parse else GRAPH_FORMATS
+    sources = find_sources(arguments.inputs, formats, source_format, encoding, fields=fields)
     gold_format = source_format if source_format in GRAPH_FORMATS else None
     gold_sources = find_sources([arguments.gold], GRAPH_FORMATS, gold_format, encoding) if arguments.gold else []
     output, chosen = arguments.output, arguments.to
@@ -62,7 +64,7 @@ def run(arguments: argparse.Namespace) -> None:
         OverwritePolicy((source.path for source in sources + gold_sources), arguments.force).check(output)
 
     if arguments.parse:
-        graphs = list(Parser(arguments.model, scheme=arguments.scheme).parse_many(_sentences_in(sources)))
+        graphs = list(Parser(arguments.model, scheme=arguments.scheme).parse_many(sentences_in(sources)))
     else:
         graphs = list(graphs_in(sources))
     pairs: Sequence[tuple[Graph, Graph | None]] = [(graph, None) for graph in graphs]
@@ -77,11 +79,3 @@ def run(arguments: argparse.Namespace) -> None:
             file.write(picture.encode())
     else:
         standard_output().buffer.write(picture.encode())
-
-
-def _sentences_in(sources: Sequence[Source]) -> Iterator[Sentence]:
-    for record in sentence_records(sources, lang=None):
-        try:
-            yield record.read()
-        except TupaError as error:
-            raise TupaError(record.blame(error)) from None

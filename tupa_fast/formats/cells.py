@@ -50,8 +50,11 @@ class _Feed:
         del self.taken[1:]
 
 
-def read_cells(lines: Iterable[Line], delimiter: str) -> Iterator[Cells]:
-    """Each row that has a cell which is not blank. Bad quoting ends the reading, since rows can't be told apart."""
+def read_cells(lines: Iterable[Line], delimiter: str, is_one_column: bool = False) -> Iterator[Cells]:
+    """Each row that has a cell which is not blank. Bad quoting ends the reading, since rows can't be told apart.
+
+    In a table of one column, a quoted blank counts too, since that is how pandas and R write an empty cell there.
+    """
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
     feed = _Feed(lines)
     reader = csv.reader(feed, delimiter=delimiter, strict=True, skipinitialspace=True)
@@ -71,7 +74,7 @@ def read_cells(lines: Iterable[Line], delimiter: str) -> Iterator[Cells]:
             values = _otherwise_quoted(feed.taken[0].text)
         if values is None:
             return
-        if any(map(str.strip, values)):
+        if any(map(str.strip, values)) or (is_one_column and feed.taken[0].text.startswith('"')):
             yield Cells(feed.taken[0].number, "".join([line.text for line in feed.taken]), values)
 
 

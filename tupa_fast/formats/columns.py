@@ -1,13 +1,16 @@
-"""What the readers of tables share: a row, and the choice of the columns that hold the text and the ID."""
+"""What the readers of tables share: its lines, a row, and the choice of the columns that hold the text and the ID."""
 
 from __future__ import annotations
 
+import itertools
+import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from tupa_fast.base.errors import TupaError
-from tupa_fast.formats.sources import Fields
+from tupa_fast.formats.sources import Fields, Source
+from tupa_fast.text.segment import Line
 
 ROWS_IN_VIEW = 50
 """The columns are chosen by so many rows at the start of a table."""
@@ -18,6 +21,7 @@ _OBVIOUS_NAMES = """
 """
 OBVIOUS_NAMES = frozenset(_OBVIOUS_NAMES.split())
 _MOST_NAMES_LISTED = 30
+_OPENING_FENCE = re.compile(r"```\w*\s*")
 
 
 class Row(NamedTuple):
@@ -27,6 +31,27 @@ class Row(NamedTuple):
     text: str = ""
     id: str = ""
     error: TupaError | None = None
+
+
+def table_lines(source: Source) -> Iterator[Line]:
+    """The lines from the first that is not blank, less a Markdown fence around them."""
+    lines = itertools.dropwhile(lambda line: not line.text.strip(), source.lines())
+    first = next(lines, None)
+    if first is None:
+        return
+    if not _OPENING_FENCE.fullmatch(first.text):
+        yield first
+        yield from lines
+        return
+    held: list[Line] = []  # a fence and the blank lines after it, until more text shows that it is inside a cell
+    for line in lines:
+        if text := line.text.strip():
+            yield from held
+            held.clear()
+        if held or text == "```":
+            held.append(line)
+        else:
+            yield line
 
 
 def folded(name: str) -> str:
@@ -51,7 +76,7 @@ def choose_columns(names: Sequence[str], sample: Sequence[Sequence[str]], fields
     ):
         if len(found) == 1:
             return found[0], id_column
-    raise TupaError(f"name the column that holds the text with --text-field; the columns are {_listed(names)}")
+    raise TupaError(f"name the column that holds the text with --text-field; the columns are {listed(names)}")
 
 
 def has_letter(cell: str) -> bool:
@@ -65,10 +90,11 @@ def _named_column(names: Sequence[str], wanted: str) -> int:
     if len(found) > 1:
         raise TupaError(f"{len(found)} columns are named {wanted!r}; rename the others")
     if not found:
-        raise TupaError(f"no column is named {wanted!r}; the columns are {_listed(names)}")
+        raise TupaError(f"no column is named {wanted!r}; the columns are {listed(names)}")
     return found[0]
 
 
-def _listed(names: Sequence[str]) -> str:
+def listed(names: Sequence[str]) -> str:
+    """The names of columns, for a message."""
     shown = [repr(name.strip()[:40]) for name in names if name.strip()]
     return ", ".join(shown[:_MOST_NAMES_LISTED]) + " and more" * (len(shown) > _MOST_NAMES_LISTED) or "unnamed"

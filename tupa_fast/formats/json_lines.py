@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tupa_fast.base.errors import TupaError
-from tupa_fast.formats.columns import ROWS_IN_VIEW, Row, choose_columns
+from tupa_fast.formats.columns import ROWS_IN_VIEW, Row, choose_columns, table_lines
 from tupa_fast.formats.sources import Source
 
 # Numbers keep their spelling, so that an ID such as 1.10 stays itself. Python writes NaN for a missing value.
@@ -17,10 +17,16 @@ _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambd
 _ONE_PER_LINE = "JSON Lines has one whole object on each line"
 
 
+class _ArrayError(TupaError):
+    """A line that opens an array, which is how many programs save a table as JSON."""
+
+
 def is_table(source: Source) -> bool:
     """Whether a file's first object is not MRP. That has nodes or a framework, or else an "id" and an "input"."""
     with contextlib.suppress(TupaError, OSError):  # the reader of MRP reports it
         for _, found in itertools.islice(_objects(source), ROWS_IN_VIEW) if source.can_be_reread else ():
+            if isinstance(found, _ArrayError):
+                return True
             if isinstance(found, dict):
                 return found.keys().isdisjoint(("nodes", "framework")) and not found.keys() >= {"id", "input"}
     return False
@@ -40,11 +46,16 @@ def read_rows(source: Source) -> Iterator[Row]:
     if not sample:
         raise TupaError(f"line {first[0][0]}: {first[0][1]}")
     keys = list(dict.fromkeys(itertools.chain.from_iterable(sample)))
-    cells = [[value if isinstance(value := found.get(key), str) else "" for key in keys] for found in sample]
+    cells = [[_as_cell(found.get(key)) for key in keys] for found in sample]
     text_column, id_column = choose_columns(keys, cells, source.fields)
     wanted = [keys[column] for column in (text_column, id_column) if column is not None]
     for line, found in itertools.chain(first, objects):
         yield Row(line, error=found) if isinstance(found, TupaError) else _row(line, found, wanted)
+
+
+def _as_cell(value: object) -> str:
+    """A list or an object may well hold the text, so it counts as a column with letters when one is chosen."""
+    return value if isinstance(value, str) else "nested" if isinstance(value, list | dict) else ""
 
 
 def _row(line: int, found: dict[str, Any], keys: list[str]) -> Row:
@@ -59,8 +70,11 @@ def _row(line: int, found: dict[str, Any], keys: list[str]) -> Row:
 
 def _objects(source: Source) -> Iterator[tuple[int, dict[str, Any] | TupaError]]:
     """The number of each line that is not blank, with its object or with what is wrong with it."""
-    for number, _, text in source.lines():
+    for number, _, text in table_lines(source):
         if not text.strip():
+            continue
+        if text.lstrip().startswith("["):
+            yield number, _ArrayError(f"{_ONE_PER_LINE}, and this is an array; with pandas, save it with lines=True")
             continue
         try:
             found = _DECODER.decode(source.check(text, number))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import errno
 import functools
 import glob
@@ -23,6 +24,7 @@ from tupa_fast.formats.sources import (
     Fields,
     Source,
 )
+from tupa_fast.formats.tables import DELIMITERS, written_table
 
 FOLDER_JOURNAL = "UNFINISHED{}.resume"
 """The file that marks an output folder as unfinished. Each shard puts its numbers between the braces."""
@@ -32,6 +34,7 @@ SHARDS_MARKER = ".shards-of-{}"
 _WORKING_FILES = (".partial", ".resume")
 _OTHER_OUTPUTS = (".brackets", ".svg", ".h5", ".tupa")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
+_LONGEST_HEADER = 1024
 _NUMBER = re.compile(r"\d+")
 
 
@@ -177,6 +180,8 @@ class _Search:
         working = {file for file in files if file.name.endswith(_WORKING_FILES)}
         self._passed_over |= {file: None for file in sorted(working) if not self._is_output(file)}
         files = [file for file in files if file not in working]
+        if "csv" in self._formats:
+            files = self._without_results(files)
         if self._format:
             return files
         # Any other file in the output's place stays an input, so that it is refused and not overwritten.
@@ -193,6 +198,14 @@ class _Search:
         if "text" in self._formats:
             _refuse_graphs_beside_their_text({file: self._format_of(file) for file in files})
         return files
+
+    def _without_results(self, files: list[Path]) -> list[Path]:
+        """The files less our own tables of scenes or units, unless there is nothing else."""
+        results = {file for file in files if self._format_of(file) in DELIMITERS and _is_written_table(file)}
+        if len(results) == len(files):
+            return files
+        self._passed_over |= {file: None for file in sorted(results) if not self._is_output(file)}
+        return [file for file in files if file not in results]
 
     def _take(self, path: Path | None, is_named: bool) -> None:
         identity = file_identity(path or 0)
@@ -258,6 +271,15 @@ def _refuse_graphs_beside_their_text(formats: Mapping[Path, str | None]) -> None
             if other != format and (folder, other) in first:
                 choice = f"choose with --from {other} or --from {format}"
                 raise TupaError(f"{file} may hold the graphs of {first[folder, other]}; {choice}")
+
+
+def _is_written_table(path: Path) -> bool:
+    """Whether a file is a table of scenes or units. Its column "text" could pass for the user's."""
+    source = Source(path, "csv")
+    if source.can_be_reread:
+        with contextlib.suppress(TupaError, OSError), source.open() as file:  # the table's reader reports those
+            return written_table(file.readline(_LONGEST_HEADER)) is not None
+    return False
 
 
 def _uncompressed(path: Path) -> Path:

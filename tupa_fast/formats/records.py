@@ -73,6 +73,11 @@ def read_sentences(
 ) -> Iterator[Sentence]:
     """Lazily read what `parse` would parse, under the same IDs: each sentence, line, passage or row of a table."""
     sources = find_sources(paths, INPUT_FORMATS, format, encoding, fields=Fields(text_field, id_field))
+    return sentences_in(sources, lang)
+
+
+def sentences_in(sources: Iterable[Source], lang: str | None = None) -> Iterator[Sentence]:
+    """Every sentence of the sources. A bad one raises an error that names its file and line."""
     return _read_all(sentence_records(sources, lang))
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import codecs
+import itertools
 from collections.abc import Iterable
 from typing import Any
 
@@ -27,6 +29,13 @@ def unit_rows(graphs: Graph | Iterable[Graph]) -> list[dict[str, Any]]:
 def table_header(format: str, rows: str) -> bytes:
     """The first line of a CSV or TSV file."""
     return write_rows([ROWS[rows][0]], DELIMITERS[format])
+
+
+def written_table(first_line: bytes) -> tuple[str, str] | None:
+    """The format and the rows of the table that starts with this line, if it is one that we write."""
+    header = first_line.removeprefix(codecs.BOM_UTF8).rstrip(b"\r\n") + b"\n"
+    kinds = itertools.product(DELIMITERS, ROWS)
+    return next((kind for kind in kinds if table_header(*kind) == header), None)
 
 
 def write_table(format: str, rows: str, graph: Graph) -> bytes:

@@ -12,7 +12,7 @@ from tupa_fast.base.errors import TupaError
 from tupa_fast.base.files import FileName, FileNames
 from tupa_fast.formats.paths import find_sources, in_numeric_order
 from tupa_fast.formats.sources import Source
-from tupa_fast.formats.tables import DELIMITERS, ROWS, table_header
+from tupa_fast.formats.tables import written_table
 from tupa_fast.jobs.graphs import OUTPUT_FORMATS, Destination
 from tupa_fast.jobs.job import JobOptions
 from tupa_fast.jobs.journal import Fingerprint
@@ -82,13 +82,13 @@ def _check_none_is_missing(names: Sequence[str]) -> None:
 def _format_and_rows(sources: Sequence[Source]) -> tuple[str, str | None]:
     """The shards' format, and what their rows are if they are tables."""
     starts = [next(filter(bytes.strip, _lines(source)), b"").removeprefix(codecs.BOM_UTF8) for source in sources]
-    tables = {table_header(format, rows): (format, rows) for format in DELIMITERS for rows in ROWS}
-    if tables.keys().isdisjoint(starts):
+    table = next(filter(None, map(written_table, starts)), None)
+    if not table:
         return "mrp" if any(map(_MRP_ID.match, starts)) else "brackets", None
     for source, start in zip(sources, starts, strict=True):
         if start != starts[0]:
             raise TupaError(f"{source} and {sources[0]} do not have the same header; give the shards of one run")
-    return tables[starts[0]]
+    return table
 
 
 def _table_graphs(source: Source) -> Iterator[bytes]:
