@@ -170,6 +170,21 @@ def test_a_shard_that_failed_is_missed():
         merge_shards("part*.mrp", "out.mrp")
 
 
+@pytest.mark.parametrize("given", [[1], [1, 2], [2, 3]])
+def test_a_first_or_last_shard_that_never_ran_is_missed(given):
+    for shard in given:
+        convert("go", "abcdef", f"part{shard}.mrp", shard=(shard, 3))
+    with pytest.raises(TupaError, match=f"one of 3 shards, not of {len(given)}"):
+        merge_shards("part*.mrp", "out.mrp")
+    assert not any(Path().glob("out*"))
+
+
+def test_a_shards_note_does_not_outlast_its_file():
+    convert("go", "abcdef", "part1.mrp", shard=(1, 3))
+    convert("go", "abcdef", "part1.mrp", force=True)
+    assert merge_shards("part1.mrp", "out.mrp") == 6
+
+
 def test_reading_a_folder_that_lacks_a_shard_says_so(caplog):
     convert("go", "ab", shard=(1, 2))
     assert words() == {"a": "go"}

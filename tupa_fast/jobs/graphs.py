@@ -24,6 +24,7 @@ from tupa_fast.jobs.folder_output import FileNaming, FolderOutput
 from tupa_fast.jobs.job import Item, JobOptions, Task
 from tupa_fast.jobs.journal import Fingerprint
 from tupa_fast.jobs.outputs import FileOutput, Output, StreamOutput
+from tupa_fast.jobs.shard_output import ShardOutput
 
 
 class OutputFormat(NamedTuple):
@@ -131,6 +132,8 @@ class Destination:
                 raise TupaError("--resume needs an output; give it with -o")
             return StreamOutput(self.path)
         policy = OverwritePolicy([*(source.path for source in sources), *other_inputs], options.force, options.resume)
+        if not self.is_folder and options.shard[1] > 1:
+            return ShardOutput(self.path, fingerprint(), policy, options.shard[1])
         if not self.is_folder:
             return FileOutput(self.path, fingerprint(), policy)
         naming = FileNaming(self.prefix, OUTPUT_FORMATS[self.format].extension)

@@ -16,6 +16,7 @@ from tupa_fast.formats.tables import written_table
 from tupa_fast.jobs.graphs import OUTPUT_FORMATS, Destination
 from tupa_fast.jobs.job import JobOptions
 from tupa_fast.jobs.journal import Fingerprint
+from tupa_fast.jobs.shard_output import shards_in_run_of
 
 _MRP_ID = re.compile(rb'\{"id": ("(?:[^"\\]|\\.)*+")')
 _TABLE_ID = re.compile(rb'((?:"[^"]*+")++|[^",\t]*+)[,\t]')
@@ -29,6 +30,7 @@ def merge_shards(shards: FileNames, output: FileName, *, force: bool = False) ->
     It returns the number of graphs.
     """
     sources = _in_shard_order(find_sources(shards, ["mrp"], "mrp"))
+    _check_count(sources)
     format, rows = _format_and_rows(sources)
     destination = Destination.named(output, None)
     if not destination.is_stream and (destination.is_folder or destination.format != format):
@@ -77,6 +79,13 @@ def _check_none_is_missing(names: Sequence[str]) -> None:
         for name, (number, following) in zip(names, itertools.pairwise(numbers), strict=False):
             if numbers[0] <= 1 and following > number + 1:
                 raise TupaError(f"the shard after {name} is missing")
+
+
+def _check_count(sources: Sequence[Source]) -> None:
+    """Without the last shard, the others still fit together, so only their notes show that it is missing."""
+    for source in sources:
+        if source.path and (shards := shards_in_run_of(source.path)) and shards != len(sources):
+            raise TupaError(f"{source} is one of {shards} shards, not of {len(sources)}; give all shards of one run")
 
 
 def _format_and_rows(sources: Sequence[Source]) -> tuple[str, str | None]:
