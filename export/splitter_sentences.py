@@ -30,8 +30,9 @@ def without_stop(sentence: str) -> str:
 
 
 def tokens_of(sentence: str, language: str) -> list[str]:
-    """The tokens of one sentence, found without a splitter."""
-    return tokenise(sentence, [(0, len(sentence))], lambda *_: LANGUAGES.index(language), None)[0]
+    """The tokens of one sentence, found without a splitter: any short word keeps a stop that is inside it."""
+    number = LANGUAGES.index(language)
+    return tokenise(sentence, [(0, len(sentence))], lambda *_: number, None, lambda word: len(word) <= 6)[0]
 
 
 class SentenceMaker:

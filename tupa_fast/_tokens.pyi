@@ -9,4 +9,5 @@ def tokenise(
     sentences: Iterable[tuple[int, int]],
     pick_language: Callable[[str, str | None], int],
     hint: str | None,
+    is_abbreviation: Callable[[str], bool],
 ) -> tuple[list[str], bytes, bytes, list[int]]: ...

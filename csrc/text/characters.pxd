@@ -65,11 +65,27 @@ cdef inline bint is_one_of(uint32_t character, const char* choices) noexcept nog
     return False
 
 
+cdef inline bint is_apostrophe(uint32_t character) noexcept nogil:
+    """Keyboards and autocorrection also put an accent or an opening quotation mark in its place."""
+    return character in (c"'", 0x2019, 0x2018, 0xb4, c"`")
+
+
+cdef inline bint is_hyphen(uint32_t character) noexcept nogil:
+    return character in (c"-", 0x2010, 0x2011)
+
+
 cdef inline uint32_t folded(uint32_t character) noexcept nogil:
-    """A character of a Text, with Latin letters in lower case and without accents, and common spaces made plain."""
-    if character < 0x250:
-        return folded_letters[character]
-    return c"'" if character == 0x2019 else character
+    """A character of a Text, with Latin letters in lower case and without accents, and apostrophes made plain."""
+    if is_apostrophe(character):
+        return c"'"
+    return folded_letters[character] if character < 0x250 else character
+
+
+cdef inline Py_ssize_t gap_end(const Text& text, Py_ssize_t place) noexcept nogil:
+    """Where the next token starts, or else where the text ends."""
+    while place < text.length and is_gap(text.kinds[place]):
+        place += 1
+    return place
 
 
 cdef inline uint8_t kind_of(uint32_t character) except 0:
@@ -96,7 +112,7 @@ cdef inline uint8_t look_up_kind(uint32_t code) except 0:
     elif category[0] == "P" or category in ("Sc", "Sm") or character in "`´°":  # as in the gold corpora
         kind = PUNCTUATION_MARK
     if code < 0x250:
-        folded_letters[code] = ord(" " if kind <= NEWLINE else unicodedata.normalize("NFD", character).lower()[0])
+        folded_letters[code] = ord(unicodedata.normalize("NFD", character).lower()[0])
     kinds_met[code] = kind
     return kind
 

@@ -1,6 +1,6 @@
 # What the splitter's network is told about a gap between tokens, in training and in use.
 #
-# A change here or in what this imports needs a new splitter file, and a new FORMAT in tupa_fast/text/splitter.py.
+# A change to what a feature means needs a new splitter file, and a new FORMAT in tupa_fast/text/splitter.py.
 
 from libc.stdint cimport uint8_t, uint16_t, uint32_t
 from libcpp.vector cimport vector

@@ -1,4 +1,4 @@
-# The splitter's network: the chance that a sentence ends at a gap. export/splitter.py trains its twin in PyTorch.
+# The splitter's network: the chance that a sentence ends at a gap. export/train_splitter.py trains its twin.
 
 from libc.math cimport expf
 from libc.stdint cimport int8_t, int16_t

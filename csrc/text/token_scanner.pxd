@@ -5,8 +5,8 @@
 from libc.stdint cimport uint32_t
 
 from characters cimport (
-    COMBINING, DIGIT, JOINER, LOWER, SPACE, UPPER, ZERO_WIDTH_JOINER, Text, folded, is_alphanumeric, is_gap, is_letter,
-    is_one_of,
+    COMBINING, DIGIT, JOINER, LOWER, PUNCTUATION_MARK, SPACE, SYMBOL, UPPER, ZERO_WIDTH_JOINER, Text, folded, gap_end,
+    is_alphanumeric, is_apostrophe, is_gap, is_hyphen, is_letter, is_one_of,
 )
 
 cdef enum Language:
@@ -50,10 +50,6 @@ cdef inline Py_ssize_t literal_end(const Text& text, Py_ssize_t start, const cha
         choices += 1
 
 
-cdef inline bint is_apostrophe(uint32_t character) noexcept nogil:
-    return character in (c"'", 0x2019)
-
-
 cdef inline Py_ssize_t letters_end(const Text& text, Py_ssize_t start) noexcept nogil:
     """Letters and digits, with the underscores and joiners among them."""
     while is_alphanumeric(text.kinds[start]) or text.kinds[start] == JOINER or text.characters[start] == c"_":
@@ -65,9 +61,12 @@ cdef inline Py_ssize_t word_end(const Text& text, Py_ssize_t start, Language lan
     """A word or a number, with the marks inside it."""
     cdef Py_ssize_t further, end = letters_end(text, start)
     cdef uint32_t mark
+    cdef bint is_quoted
     if language == FRENCH and is_apostrophe(text.characters[end]) and clitic_end(text, end) == end:
         if literal_end(text, start, "c|d|j|l|m|n|s|t|qu|jusqu|lorsqu|puisqu|quoiqu", True) == end:
-            if not is_apostrophe(text.characters[start - 1]) and literal_end(text, start, "n't", True) == start:
+            # The "n" of "rock 'n' roll" is quoted, and not elided.
+            is_quoted = is_apostrophe(text.characters[start - 1]) and not is_letter(text.kinds[end + 1])
+            if not is_quoted and literal_end(text, start, "n't", True) == start:
                 return end + 1
     while True:
         mark = text.characters[end]
@@ -78,10 +77,16 @@ cdef inline Py_ssize_t word_end(const Text& text, Py_ssize_t start, Language lan
             end = further
         elif is_alphanumeric(text.kinds[end + 1]) and joins(text, end, language):
             end = letters_end(text, end + 1)
-        elif mark == c"-" and language == GERMAN:  # as in "Ein- und Ausgang"
-            return end + (literal_end(text, end + 1, ",| und | oder | bis ", False) > end + 1)
         else:
-            return end
+            return end + (language == GERMAN and is_suspended_hyphen(text, end))
+
+
+cdef inline bint is_suspended_hyphen(const Text& text, Py_ssize_t place) noexcept nogil:
+    """Whether a hyphen here stands for the rest of a compound, as in "Ein- und Ausgang"."""
+    if not is_hyphen(text.characters[place]):
+        return False
+    place = gap_end(text, place + 1)
+    return is_one_of(text.characters[place], ",&") or literal_end(text, place, "und|oder|bis|sowie|bzw", True) > place
 
 
 cdef inline bint joins(const Text& text, Py_ssize_t place, Language language) noexcept nogil:
@@ -90,7 +95,7 @@ cdef inline bint joins(const Text& text, Py_ssize_t place, Language language) no
     cdef int before = text.kinds[place - 1], after = text.kinds[place + 1]
     if is_apostrophe(mark):
         return clitic_end(text, place) == place and (before != DIGIT or after == DIGIT)
-    if mark == c"-":
+    if is_hyphen(mark):
         return language == GERMAN
     if mark == c"&":
         return before == after == UPPER
@@ -126,14 +131,11 @@ cdef inline Py_ssize_t inclusive_ending_end(const Text& text, Py_ssize_t start, 
 cdef inline Py_ssize_t address_end(const Text& text, Py_ssize_t start) noexcept nogil:
     """A link, an e-mail address, a host or the name of a file."""
     cdef Py_ssize_t end = start, place = start, limit = start + LONGEST_ADDRESS
-    if folded(text.characters[start]) in (c"h", c"w"):
-        place = literal_end(text, start, "http://|https://|www.", False)
+    if folded(text.characters[start]) in (c"f", c"h", c"w"):
+        place = literal_end(text, start, "http://|https://|ftp://|www.", False)
     if place > start:
-        while not is_gap(text.kinds[place]) and not is_one_of(text.characters[place], '<>"'):
-            place += 1
-            if is_alphanumeric(text.kinds[place - 1]) or text.characters[place - 1] == c"/":
-                end = place
-        return end
+        end = link_end(text, place)
+        return end if end > place else start
     while place < limit and (is_alphanumeric(text.kinds[place]) or is_one_of(text.characters[place], "_.+-")):
         place += 1
     if text.characters[place] == c"@" and is_alphanumeric(text.kinds[place + 1]):
@@ -142,10 +144,28 @@ cdef inline Py_ssize_t address_end(const Text& text, Py_ssize_t start) noexcept 
             end = place = letters_end(text, place + 1)
         return end
     place = letters_end(text, start)
-    while place < limit and text.characters[place] == c"." and is_alphanumeric(text.kinds[place + 1]):
-        if is_domain_or_extension(text, place + 1):
+    while place < limit and is_one_of(text.characters[place], ".-") and is_alphanumeric(text.kinds[place + 1]):
+        if text.characters[place] == c"." and is_domain_or_extension(text, place + 1):
             end = letters_end(text, place + 1)
         place = letters_end(text, place + 1)
+    return link_end(text, end) if end > start and text.characters[end] == c"/" else end
+
+
+cdef inline Py_ssize_t link_end(const Text& text, Py_ssize_t start) noexcept nogil:
+    """The rest of a link. It closes only the brackets that it opens, and leaves out the marks that follow it."""
+    cdef Py_ssize_t end = start, place = start
+    cdef int depth = 0
+    cdef uint32_t character
+    while not is_gap(text.kinds[place]):
+        character = text.characters[place]
+        depth += is_one_of(character, "([") - is_one_of(character, ")]")
+        if depth < 0 or is_one_of(character, '<>"`'):
+            break
+        if character > 0x7f and text.kinds[place] in (PUNCTUATION_MARK, SYMBOL) and character != 0x2013:
+            break  # of such marks, only the en dash is common in the titles of pages
+        place += 1
+        if is_alphanumeric(text.kinds[place - 1]) or is_one_of(character, "/=)]"):
+            end = place
     return end
 
 
@@ -202,8 +222,13 @@ cdef inline Py_ssize_t marks_end(const Text& text, Py_ssize_t start) noexcept no
         return end
     if is_apostrophe(first):
         end = clitic_end(text, start)
-        if end > start and (is_alphanumeric(text.kinds[start - 1]) or not is_apostrophe(text.characters[end])):
+        if end > start and is_alphanumeric(text.kinds[start - 1]):
             return end
+        if end > start and first in (c"'", 0x2019) and not is_apostrophe(text.characters[end]):  # already split off
+            return end
+    elif first == c"." and text.kinds[start + 1] == DIGIT:  # as in "p < .05"
+        if is_gap(text.kinds[start - 1]) or is_one_of(text.characters[start - 1], "<=>$"):
+            return letters_end(text, start + 1)
     elif is_one_of(first, "@#") and not is_alphanumeric(text.kinds[start - 1]):
         if is_letter(text.kinds[start + 1]) or text.kinds[start + 1] == DIGIT or text.characters[start + 1] == c"_":
             return letters_end(text, start + 1)

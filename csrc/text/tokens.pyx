@@ -1,21 +1,22 @@
 """Cutting sentences into tokens, and telling punctuation from words."""
 
 from cpython.bytes cimport PyBytes_FromStringAndSize
-from cpython.unicode cimport PyUnicode_Substring
+from cpython.unicode cimport PyUnicode_4BYTE_KIND, PyUnicode_FromKindAndData, PyUnicode_Substring
 from libc.stdint cimport int64_t, uint32_t
 from libcpp.string cimport string
 from libcpp.vector cimport vector
 
 from characters cimport (
-    DIGIT, ESCAPE, ESCAPED, Text, TextStorage, decode, is_alphanumeric, is_gap, is_letter, is_one_of, kind_of,
+    DIGIT, ESCAPE, ESCAPED, LOWER, Text, TextStorage, decode, gap_end, is_alphanumeric, is_apostrophe, is_gap,
+    is_hyphen, is_letter, is_one_of, kind_of,
 )
 from punctuation cimport spelt_as_punctuation
-from token_scanner cimport ENGLISH, FRENCH, Language, is_apostrophe, token_end
+from token_scanner cimport ENGLISH, FRENCH, Language, token_end
 
 from tupa_fast.base.limits import MAX_SENTENCE_TOKENS, check_sentence_length
 
 cdef enum:
-    LONGEST_ABBREVIATION = 6
+    LONGEST_ABBREVIATION = 12
 
 cdef struct Span:
     int64_t start, end
@@ -60,10 +61,11 @@ def without_escapes(str string not None):
     return "".join([" " if text.kinds[place] == ESCAPED else string[place] for place in range(text.length)])
 
 
-def tokenise(str string not None, sentences, pick_language, hint):
+def tokenise(str string not None, sentences, pick_language, hint, is_abbreviation):
     """The tokens of some spans of a text, their punctuation flags, their packed offsets, and the breaks between spans.
 
-    `pick_language(sentence, hint)` is asked only about sentences whose tokens may depend on the answer.
+    `pick_language(sentence, hint)` is asked only about sentences whose tokens may depend on the answer, and
+    `is_abbreviation(word)` only about words whose full stop is inside a sentence.
     """
     cdef TextStorage storage
     cdef Text text
@@ -75,7 +77,7 @@ def tokenise(str string not None, sentences, pick_language, hint):
     for start, end in sentences:
         text = decode(string, start, end, storage)
         language = pick_language(string[start:end], hint) if depends_on_language(text) else ENGLISH
-        scan(text, language, found)
+        scan(text, language, is_abbreviation, found)
         if <Py_ssize_t>found.size() > most_tokens:
             check_sentence_length(found.size())
         if is_tokenised(text, found, language):
@@ -92,46 +94,47 @@ def tokenise(str string not None, sentences, pick_language, hint):
 cdef bint depends_on_language(const Text& text) noexcept:
     """Whether a word is followed by one of the marks on which the languages differ."""
     cdef Py_ssize_t place
+    cdef uint32_t character
     for place in range(text.length):
-        if text.characters[place] in (c"-", c"/") or is_apostrophe(text.characters[place]):
+        character = text.characters[place]
+        if character == c"/" or is_hyphen(character) or is_apostrophe(character):
             if is_alphanumeric(text.kinds[place - 1]):
                 return True
     return False
 
 
-cdef Py_ssize_t next_token(const Text& text, Py_ssize_t place) noexcept:
-    while place < text.length and is_gap(text.kinds[place]):
-        place += 1
-    return place
-
-
-cdef int scan(const Text& text, Language language, vector[Span]& found) except -1:
+cdef int scan(const Text& text, Language language, is_abbreviation, vector[Span]& found) except -1:
     """The tokens of one sentence. The scan stops once they are too many."""
-    cdef Py_ssize_t end, start = next_token(text, 0)
+    cdef Py_ssize_t end, start = gap_end(text, 0)
     found.clear()
     while start < text.length and <Py_ssize_t>found.size() <= most_tokens:
         end = token_end(text, start, language)
-        if text.characters[end] == c"." and is_abbreviation(text, start, end):
-            end += 1
+        if text.characters[end] == c"." and may_be_abbreviation(text, start, end) and goes_on(text, end, language):
+            if is_abbreviation(PyUnicode_FromKindAndData(PyUnicode_4BYTE_KIND, &text.characters[start], end - start)):
+                end += 1
         found.push_back(Span(start, end))
-        start = next_token(text, end)
+        start = gap_end(text, end)
     return 0
 
 
-cdef bint is_abbreviation(const Text& text, Py_ssize_t start, Py_ssize_t stop) noexcept:
-    """Whether a full stop belongs to the word before it: the word is short, and the sentence goes on."""
+cdef bint may_be_abbreviation(const Text& text, Py_ssize_t start, Py_ssize_t stop) noexcept:
+    """Whether a full stop ends a word of a few letters."""
     cdef Py_ssize_t place, letters = 0
     for place in range(start, stop):
         if not is_alphanumeric(text.kinds[place]) or text.kinds[place] == DIGIT:
             return False
         letters += is_letter(text.kinds[place])
-    if letters > LONGEST_ABBREVIATION or not (is_gap(text.kinds[stop + 1]) or text.characters[stop + 1] == c","):
+    return letters <= LONGEST_ABBREVIATION and text.characters[stop + 1] != c"."
+
+
+cdef bint goes_on(const Text& text, Py_ssize_t stop, Language language) noexcept:
+    """Whether a word comes after a stop. An emoticon or a closing quote may still follow the last one."""
+    cdef Py_ssize_t place = gap_end(text, stop + 1)
+    if text.characters[stop + 1] == c"[" or text.kinds[stop + 1] in (DIGIT, LOWER):  # a footnote, or a dotted name
         return False
-    # Only a word shows that: an emoticon or a closing quote may still follow the last stop.
-    place = next_token(text, stop + 2 if stop + 1 < text.length else stop + 1)
-    if is_one_of(text.characters[place], "([\"&,"):
-        place = next_token(text, place + 1)
-    return is_alphanumeric(text.kinds[place])
+    while place < text.length and not is_alphanumeric(text.kinds[place]):
+        place = gap_end(text, token_end(text, place, language))
+    return place < text.length
 
 
 cdef bint is_tokenised(const Text& text, vector[Span]& found, Language language) noexcept:

@@ -22,6 +22,17 @@ TOKENS = [
     ("I didn't see Beyoncé\u200e at example.com.", "I did n't see Beyoncé at example.com ."),
     ("Ask @bob, he is #blessed :) and I <3 it!!!", "Ask @bob , he is #blessed :) and I <3 it !!!"),
     ("So good:-) but p<3 and x <3.5 (see: Dan) ;D", "So good :-) but p < 3 and x < 3.5 ( see : Dan ) ;D"),
+    ("Mr. Lee saw Paul. and left", "Mr. Lee saw Paul . and left"),
+    ("Mr. “Big” paid approx. $5 (tips etc.) to Dr.Lee.", "Mr. “ Big ” paid approx. $ 5 ( tips etc. ) to Dr. Lee ."),
+    ("It was rare (p < .05).", "It was rare ( p < .05 ) ."),
+    ("Try my-site.com/a?b=1 or ftp://a.org/b.", "Try my-site.com/a?b=1 or ftp://a.org/b ."),
+    (
+        "See [it](https://a.org/b)now (https://a.org/C_(d)).",
+        "See [ it ] ( https://a.org/b ) now ( https://a.org/C_(d) ) .",
+    ),
+    ("Read “https://a.org/b”—it is good.", "Read “ https://a.org/b ” — it is good ."),
+    ("Il dit 'c'est bon' et ‘l’eau’.", "Il dit ' c' est bon ' et ‘ l’ eau ’ ."),
+    ("Die E\u2011Mail nennt Vor- bzw. Nachteile.", "Die E\u2011Mail nennt Vor- bzw. Nachteile ."),
     ("Loved the soup. :)", "Loved the soup . :)"),
     ("Qu'a-t-il dit aujourd'hui de l’Océan ?", "Qu' a - t - il dit aujourd'hui de l’ Océan ?"),
     ("Est-ce qu'il pleut ?", "Est - ce qu' il pleut ?"),
@@ -60,6 +71,18 @@ def test_tokens_follow_the_gold_conventions(text, tokens):
 )
 def test_tokenised_text_comes_through_unchanged(text):
     assert from_line("t", text, None).tokens == text.split()
+
+
+@pytest.mark.parametrize("gap", ["\n", "\r\n", "\n   "])
+def test_tokens_do_not_depend_on_the_white_space_between_them(gap):
+    tokens = from_line("t", f"Wir suchen schon lange den Ein-{gap}und Ausgang.", None).tokens
+    assert tokens[-4:] == ["Ein-", "und", "Ausgang", "."]
+
+
+@pytest.mark.parametrize("mark", "´`‘")
+def test_other_marks_serve_as_apostrophes_inside_words(mark):
+    text, tokens = "I don't know if it's O'Neil or 're.", "I do n't know if it 's O'Neil or ' re ."
+    assert from_line("t", text.replace("'", mark), None).tokens == tokens.replace("'", mark).split()
 
 
 def test_punctuation_follows_the_gold_corpora():

@@ -14,7 +14,7 @@ from tupa_fast.graph import Sentence
 from tupa_fast.text import prose
 from tupa_fast.text.offsets import Offsets
 from tupa_fast.text.prose import Line, numbered_lines
-from tupa_fast.text.splitter import bundled_splitter
+from tupa_fast.text.splitter import bundled_splitter, is_abbreviation
 
 __all__ = [
     "Line",
@@ -97,7 +97,9 @@ def ready_to_parse(sentence: Sentence) -> Sentence:
 
 
 def _tokenise(name: str, text: str, spans: Iterable[tuple[int, int]], lang: str | None, origin: int = 0) -> Sentence:
-    tokens, punctuation, offsets, breaks = tokenise(text, spans, bundled_splitter().lexicon.language, lang)
+    tokens, punctuation, offsets, breaks = tokenise(
+        text, spans, bundled_splitter().lexicon.language, lang, is_abbreviation
+    )
     return Sentence(name, tokens, punctuation, text, Offsets(offsets), origin, None, breaks)
 
 

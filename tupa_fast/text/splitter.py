@@ -13,6 +13,8 @@ from tupa_fast.base.errors import TupaError
 FORMAT = 1
 BUNDLED = Path(__file__).parent.parent / "models" / "splitter.npz"
 
+_UNLIKELY = 0.3  # the chance of an end after an abbreviation is below this
+
 
 def load_splitter(path: Path) -> Splitter:
     """The splitter in a file. No code in the file is run."""
@@ -28,3 +30,9 @@ def load_splitter(path: Path) -> Splitter:
 def bundled_splitter() -> Splitter:
     """The splitter that comes with the package, loaded at its first use."""
     return load_splitter(BUNDLED)
+
+
+@functools.lru_cache(1 << 12)
+def is_abbreviation(word: str) -> bool:
+    """Whether a full stop belongs to this word. The splitter knows, since it would cut there after any whole word."""
+    return len(bundled_splitter().spans(f"We saw it in {word}. 5 of them were there.", _UNLIKELY)) == 1
