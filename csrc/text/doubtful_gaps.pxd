@@ -14,6 +14,7 @@ cdef enum:
     LONG_WITHOUT_MARKS = 35
     WORDS_PER_MARK = 20  # and so many more for each mark in it,
     LONG_IN_ANY_CASE = 120  # or so many tokens.
+    COMMON_WORDS = 500  # of the three languages together
 
 
 cdef inline bint may_start(const vector[Token]& tokens, Py_ssize_t gap) noexcept nogil:
@@ -33,6 +34,20 @@ cdef inline bint is_marked(const vector[Token]& tokens, Py_ssize_t gap) noexcept
     """Whether there is a line break here, or a mark of a kind that often ends a sentence."""
     cdef int before = tokens[gap - 1].shape
     return tokens[gap].gap == LINE_BREAK or not (is_word(before) or before in (COMMA, COLON))
+
+
+cdef inline bint is_common_opener(const Token& token) noexcept nogil:
+    """Whether the token is one of the commonest words, with a capital that no name explains."""
+    if token.shape not in (CAPITALISED_WORD, CAPITAL_LETTER) or not 0 < token.word.row <= COMMON_WORDS:
+        return False
+    return token.word.casing != USUALLY_CAPITALISED or token.shape == CAPITAL_LETTER
+
+
+cdef inline bint may_start_title(const vector[Token]& tokens, Py_ssize_t gap) noexcept nogil:
+    """Whether a small word is followed by a capital that is as likely to start a title or a name as a sentence."""
+    if tokens[gap - 1].shape != LOWER_WORD:
+        return False
+    return is_capitalised(tokens[gap].shape) and not is_common_opener(tokens[gap])
 
 
 cdef inline bint surely_starts(const vector[Token]& tokens, Py_ssize_t gap) noexcept nogil:

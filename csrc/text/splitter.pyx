@@ -7,14 +7,15 @@ from libc.stdint cimport int8_t, uint8_t, uint32_t
 from libcpp.vector cimport vector
 
 from characters cimport Text, TextStorage, decode, is_alphanumeric
-from doubtful_gaps cimport follows_mark, is_doubtful, is_marked, is_too_long, may_start, surely_starts
+from doubtful_gaps cimport follows_mark, is_doubtful, is_marked, is_too_long, may_start, may_start_title, surely_starts
 from gap_features cimport CUE_ROWS, CUES, SUFFIX_ROWS, WORDS, Features, Page, extract
 from gap_network cimport HIDDEN, INNER, WORD_WIDTH, Network, chance
 from lexicon cimport (
     EITHER_CASE, MOST_WORDS, USUALLY_CAPITALISED, USUALLY_LOWER, WORD_ROWS, Entry, fill_lexicon, slot_of, word_key,
 )
-from line_layout cimport read_lines
-from shapes cimport LINE_BREAK, SPACED, is_word, read_tokens
+from line_layout cimport layout_around, read_lines
+from shapes cimport FULL_STOP, LINE_BREAK, SPACED, is_word, read_tokens
+from stop_repairs cimport repair_stops
 from token_scanner cimport FRENCH, NO_LANGUAGE, token_end
 
 LANGUAGES = ("en", "de", "fr")
@@ -152,6 +153,7 @@ cdef class Splitter:
         cdef vector[float] chances
         cdef Py_ssize_t end, start = 0, line = 0
         read_page(text, self.lexicon.entries, page)
+        repair_stops(page.tokens)
         cdef Py_ssize_t count = page.tokens.size()
         chances.assign(count, 0)
         cuts.assign(count + 1, False)
@@ -171,11 +173,15 @@ cdef class Splitter:
         cdef Features features
         extract(page, gap, page.tokens[gap].gap, line, features)
         cdef float found = chance(self.network, features)
-        # After a mark, a line break never makes an end less likely than a space would.
-        if found < BEYOND_DOUBT and page.tokens[gap].gap == LINE_BREAK and follows_mark(page.tokens, gap):
-            extract(page, gap, SPACED, line, features)
-            return max(found, chance(self.network, features))
-        return found
+        if found >= BEYOND_DOUBT or page.tokens[gap].gap != LINE_BREAK or not follows_mark(page.tokens, gap):
+            return found
+        extract(page, gap, SPACED, line, features)
+        cdef float if_spaced = chance(self.network, features)
+        # A full line may have been wrapped just after an abbreviation, so its break is only half the evidence.
+        if page.tokens[gap - 1].shape == FULL_STOP:
+            if page.lines[line].needed > layout_around(page.lines, line, gap).width:
+                found = (found + if_spaced) / 2
+        return max(found, if_spaced)  # after a mark, a line break never makes an end less likely than a space would
 
     cdef void cut_at_doubtful_gaps(
         self, const Page& page, float threshold, vector[float]& chances, vector[uint8_t]& cuts
@@ -189,8 +195,7 @@ cdef class Splitter:
                 chances[gap] = 1
             elif is_doubtful(page.tokens, gap):
                 chances[gap] = self.chance_at(page, gap, line)
-            # Stops are left out far more often in the training text than in edited text, so such an end must be surer.
-            total += chances[gap] if is_marked(page.tokens, gap) else chances[gap] ** 3
+            total += discounted(chances[gap], page, gap)
             if chances[gap] > chances[best]:
                 best = gap
             if page.tokens[gap].gap == LINE_BREAK:
@@ -216,6 +221,13 @@ cdef class Splitter:
 cdef int read_page(const Text& text, const vector[Entry]& lexicon, Page& page) except -1 nogil:
     read_tokens(text, lexicon, page.tokens)
     return read_lines(page.tokens, page.lines)
+
+
+cdef inline float discounted(float found, const Page& page, Py_ssize_t gap) noexcept nogil:
+    """Stops are left out far more often in the training text than in edited text, so such an end must be surer."""
+    if not found or is_marked(page.tokens, gap):
+        return found
+    return found ** (8 if may_start_title(page.tokens, gap) else 3)
 
 
 cdef void cut_run(const vector[float]& chances, Py_ssize_t start, Py_ssize_t end, vector[uint8_t]& cuts) noexcept nogil:

@@ -22,7 +22,8 @@ PROSE = [
     "He got an A. | Then he moved to Main St. | It is nice.[1] | She met J. Le Goff there.",
     '"Are you sure?" Tom asked. | "Come here!" I said. | John came home. | he was tired.',
     "Am 3. Oktober war es so weit. | Wir kauften Brot usw. | Dann gingen wir.",
-    "Il mange, etc. | Puis il dort. | Il y en a. | Elle arrive.",
+    "Il mange, etc. | Puis il dort. | Il y en a. | Pierre arrive.",
+    "Das Essen war gut u. Service auch.",
     "he left. | she stayed.",
     "你好。|再见。",
     "We waited an hour. | (Nobody told us why.) | The train never came.",
@@ -60,7 +61,7 @@ def test_sentences_are_found_in_any_layout(marked):
     text = marked.replace("| ", "").replace("|", "")
     assert sentences(text) == expected
     assert sentences("\n".join(expected)) == expected
-    for width in (41, 55, 72):
+    for width in (30, 41, 55, 72):
         assert sentences(textwrap.fill(text, width, break_on_hyphens=False)) == expected, width
 
 
@@ -103,9 +104,26 @@ def test_lines_of_like_length_without_stops_stay_apart():
     assert sentences("\n".join(lines)) == lines
 
 
-def test_a_missing_space_after_a_stop_is_forgiven():
-    expected = ["Das Essen war gut und der Service sehr freundlich.", "Wir kommen gerne wieder."]
-    assert sentences("".join(expected)) == expected
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "Das Essen war gut und der Service sehr freundlich.|Wir kommen gerne wieder.",
+        "The food was great.|We will come back.",
+        "C'était très bon.|Nous reviendrons.",
+        "He left in 1999.|She stayed.",
+        "I met Mr.Smith in St.Louis to talk about Node.JS today.",
+    ],
+)
+def test_a_missing_space_after_a_stop_is_forgiven(marked):
+    assert sentences(marked.replace("|", "")) == marked.split("|")
+
+
+def test_a_title_needs_no_quotation_marks():
+    for text in (
+        "Elle a joué dans la comédie Retour vers le futur, en 1997.",
+        "He starred in the crime drama Wag the Dog, opposite Tom Hanks.",
+    ):
+        assert sentences(text) == [text]
 
 
 def test_a_wrapped_paragraph_needs_no_full_stop():
