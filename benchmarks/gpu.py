@@ -17,9 +17,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import onnxruntime
-from inside import time_stages
 from made_up import made_up_lines
 from measure import COMMAND, CORES, HEADING, print_row, read_lines, run, seconds, time_lines
+from stages import time_stages
 from traffic import print_traffic
 
 from tupa_fast import Graph, TupaError, evaluate, read_graphs
@@ -104,7 +104,7 @@ def time_commands(lines: Sequence[str], ensemble: Sequence[Path] | None, device:
 def pytorch_rate(sentences: Sequence[Sentence], name: str) -> float:
     """The same weights and decoding loop, on one thread, without reading or writing."""
     from tupa_fast.neural.torch_setup import choose_device, mixed_precision  # nothing else here needs PyTorch
-    from tupa_fast.training.starting import restore
+    from tupa_fast.training.restoring import restore
 
     device = choose_device(name)
     network = restore(BUNDLED_MODEL).to(device).eval()

@@ -1,16 +1,13 @@
-"""Timings from within one process: the stages of a parse, and the Python API."""
+"""Timings from within one process: the encoder against bare matrix products, and the Python API."""
 
 from __future__ import annotations
 
-import collections
 import dataclasses
 import functools
 import operator
 import statistics
-import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import spacy
@@ -18,55 +15,13 @@ from measure import count_tokens, seconds
 from onnx import TensorProto, helper, numpy_helper
 
 from tupa_fast import Graph, Parser, broken_rules, evaluate, read_graphs, scene_rows, unit_rows
-from tupa_fast.base.batching import by_tokens, decoding_batches
-from tupa_fast.parsing.pipeline import BATCHES_READ_AHEAD, CPU_BATCH_SIZE
+from tupa_fast.base.batching import by_tokens
+from tupa_fast.parsing.pipeline import CPU_BATCH_SIZE
 from tupa_fast.runtime.archive import Archive
-from tupa_fast.runtime.cpu import CpuEngine
 from tupa_fast.runtime.model import Model
 from tupa_fast.runtime.session import Device, Session
 from tupa_fast.text.segment import from_line
-from tupa_fast.transitions.system import Policy, TransitionSystem, collect_labels
-
-T = TypeVar("T")
-
-_TOKENS_PER_LINE = 25
-
-
-class Stopwatch:
-    def __init__(self) -> None:
-        self.seconds: collections.defaultdict[str, float] = collections.defaultdict(float)
-
-    def __call__(self, stage: str, function: Callable[..., T], *inputs: object) -> T:
-        started = time.perf_counter()
-        result = function(*inputs)
-        self.seconds[stage] += time.perf_counter() - started
-        return result
-
-
-def time_stages(lines: Sequence[str], model: Model, batch_size: int = CPU_BATCH_SIZE) -> tuple[Stopwatch, int]:
-    """Print a table. Gives the times, and the number of the encoder's positions."""
-    timed, engine, positions = Stopwatch(), model.engine, 0
-    at_once = BATCHES_READ_AHEAD * batch_size // _TOKENS_PER_LINE
-    for start in range(0, len(lines), at_once):
-        chunk = [timed("Sentences and tokens", from_line, "", line, None) for line in lines[start : start + at_once]]
-        for batch in decoding_batches(chunk, batch_size):
-            windows = timed("Word pieces", model.reader.read, batch)
-            positions += len(windows.shapes)
-            joins = model.system.most_joins(batch)
-            policy: Policy
-            if isinstance(engine, CpuEngine):
-                policy = timed("Slot table", engine.scorer, timed("Encoder", engine.encode, windows), joins)
-            else:
-                policy = timed("Encoder and slot table", engine.policy, windows, joins)
-            step = functools.partial(timed, "Step network", policy)
-            for graph in timed("States, masks and features", model.system.decode, batch, step):
-                timed("Writing MRP", graph.to_mrp)
-    timed.seconds["States, masks and features"] -= timed.seconds["Step network"]
-    tokens = count_tokens(lines)
-    print("\n| Stage | µs per token | Share |\n|---|--:|--:|")
-    for stage, spent in timed.seconds.items():
-        print(f"| {stage} | {1e6 * spent / tokens:.1f} | {spent / sum(timed.seconds.values()):.0%} |")
-    return timed, positions
+from tupa_fast.transitions.system import TransitionSystem, collect_labels
 
 
 def compare_with_matrix_rate(model: Path, positions: int, encoder_seconds: float) -> None:

@@ -18,7 +18,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from inside import compare_with_matrix_rate, time_api, time_stages
+from inside import compare_with_matrix_rate, time_api
 from matplotlib.figure import Figure
 from measure import (
     COMMAND,
@@ -33,6 +33,7 @@ from measure import (
     time_training,
     time_tupa,
 )
+from stages import time_stages
 
 from tupa_fast import Parser, evaluate, read_graphs
 from tupa_fast.base.batching import fill

@@ -8,7 +8,7 @@ from tupa_fast.neural.checkpoint import BEST, LATEST, load_checkpoint
 from tupa_fast.training import trainer
 from tupa_fast.training.pruning import Pruner
 from tupa_fast.training.recipe import Pruning, read_recipe
-from tupa_fast.training.starting import restore
+from tupa_fast.training.restoring import restore
 
 CPU = torch.device("cpu")
 RECIPE = """

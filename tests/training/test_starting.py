@@ -12,7 +12,8 @@ from tupa_fast.exporting.export import export
 from tupa_fast.exporting.quantise import OUTPUT_ZERO
 from tupa_fast.neural.checkpoint import BEST, load_checkpoint
 from tupa_fast.runtime.model import Model
-from tupa_fast.training.starting import restore, with_actions, with_encoder
+from tupa_fast.training.restoring import restore
+from tupa_fast.training.starting import with_actions, with_encoder
 
 RECIPE = """
 start = '{start}'

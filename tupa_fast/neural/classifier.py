@@ -14,6 +14,7 @@ from tupa_fast.graph import Graph, Sentence
 from tupa_fast.neural.activation import Nonlinearity
 from tupa_fast.neural.children import ChildModule, ChildState
 from tupa_fast.neural.encoder import ROW_MULTIPLE
+from tupa_fast.neural.torch_setup import to_device
 from tupa_fast.runtime.manifest import ClassifierSize, ClassifierSpec
 from tupa_fast.transitions.system import Observation, Scorer, Trace, TransitionSystem
 
@@ -76,7 +77,7 @@ class Classifier(nn.Module):
     def score(self, memory: Memory, states: Observation) -> Tensor:
         """A score for each state and action."""
         table = memory.table
-        slots, nodes, flags = (_round_rows(torch.as_tensor(rows, device=table.device)) for rows in states[:3])
+        slots, nodes, flags = (_round_rows(to_device(rows, table.device)) for rows in states[:3])
         hidden = functional.embedding_bag(slots, table, mode="sum") + self.flags(flags * self.flag_scales)
         if memory.children:
             self.child.join(memory.children, states.joins)
@@ -94,7 +95,7 @@ class Classifier(nn.Module):
     def log_probabilities(self, vectors: Tensor, trace: Trace) -> Tensor:
         """Among the valid actions, at each of the oracle's steps: [steps, actions]"""
         scores = self.score(self.start(vectors, len(trace.states.joins)), trace.states)
-        return scores.masked_fill(~torch.as_tensor(trace.allowed(), device=scores.device), -torch.inf).log_softmax(1)
+        return scores.masked_fill(~to_device(trace.allowed(), scores.device), -torch.inf).log_softmax(1)
 
     def scorer(self, sentences: Sequence[Sentence], vectors: Tensor) -> Scorer:
         """The scorer for one batch, given the vectors of its tokens. Make it and call it without gradients."""

@@ -6,11 +6,12 @@ import dataclasses
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
-from torch.nn import functional
 
 from tupa_fast.inputs.pieces import NO_PIECE, SHAPES, Windows
 from tupa_fast.neural.activation import Nonlinearity
+from tupa_fast.neural.torch_setup import to_device
 from tupa_fast.runtime.manifest import EncoderSize
 
 # Matrix libraries build a kernel for each new shape, so row counts are rounded up to this.
@@ -48,24 +49,25 @@ class Layer(nn.Module):
 class Grid:
     """Windows lie end to end everywhere but in attention, which alone pays for padding them."""
 
-    def __init__(self, lengths: Tensor, rows: int) -> None:
-        columns = torch.arange(int(lengths.max()), device=lengths.device)
-        self.filled = columns < lengths[:, None]  # [windows, longest]
-        self.mask = torch.where(self.filled, 0.0, -torch.inf)[:, None, None]
-        self.row_of_cell = ((lengths.cumsum(0) - lengths)[:, None] + columns * self.filled).flatten()
-        cells = self.filled.flatten().nonzero().flatten()
-        self.cell_of_row = functional.pad(cells, (0, rows - len(cells)))
+    def __init__(self, lengths: NDArray[np.integer], rows: int, device: torch.device) -> None:
+        columns = np.arange(lengths.max())
+        filled = columns < lengths[:, None]
+        self.windows, self.longest = filled.shape
+        self.mask = torch.where(to_device(filled, device), 0.0, -torch.inf)[:, None, None]
+        self.row_of_cell = to_device(((lengths.cumsum() - lengths)[:, None] + columns * filled).ravel(), device)
+        cells = np.flatnonzero(filled)
+        self.cell_of_row = to_device(np.pad(cells, (0, rows - len(cells))), device)
 
     def attend(self, query_key_value: Tensor, heads: int) -> Tensor:
         """[positions, 3 * heads * head width] -> [positions, heads * head width]"""
-        cells = query_key_value.index_select(0, self.row_of_cell).view(*self.filled.shape, 3, heads, -1)
+        cells = query_key_value.index_select(0, self.row_of_cell).view(self.windows, self.longest, 3, heads, -1)
         # At sentence lengths, PyTorch's fused attention has a slower backward pass on the CPU.
         with torch.autocast(cells.device.type, enabled=False):
             by_head = cells.permute(2, 0, 3, 1, 4).to(torch.float32, memory_format=torch.contiguous_format)
             query, key, value = by_head.unbind()  # each [windows, heads, longest, head width]
             weights = torch.add(self.mask, query @ key.mT, alpha=query.shape[-1] ** -0.5).softmax(-1)
             attended = (weights @ value).transpose(1, 2).to(cells.dtype, memory_format=torch.contiguous_format)
-        return attended.reshape(self.filled.numel(), -1).index_select(0, self.cell_of_row)
+        return attended.reshape(self.windows * self.longest, -1).index_select(0, self.cell_of_row)
 
 
 class Encoder(nn.Module):
@@ -110,15 +112,15 @@ class Encoder(nn.Module):
         """-> [tokens, width]"""
         device = self.piece_gates.device
         spare = -len(windows.shapes) % ROW_MULTIPLE
-        pieces = torch.as_tensor(np.pad(windows.pieces, ((0, spare), (0, 0))), device=device)
-        shapes = torch.as_tensor(np.pad(windows.shapes, (0, spare)), device=device)
-        grid = Grid(torch.as_tensor(windows.lengths, device=device), len(shapes))
+        pieces = to_device(np.pad(windows.pieces, ((0, spare), (0, 0))), device)
+        shapes = to_device(np.pad(windows.shapes, (0, spare)), device)
+        grid = Grid(windows.lengths, len(shapes), device)
 
         present = pieces != NO_PIECE
         weights = present * present.sum(1, keepdim=True).rsqrt()  # keeps a sum of pieces as long as one piece
         words = (self.pieces(pieces.clamp(min=0)) * self.piece_gates * weights[..., None]).sum(1)
-        places = self.positions(grid.cell_of_row % grid.filled.shape[1])
+        places = self.positions(grid.cell_of_row % grid.longest)
         states: Tensor = self.dropout(self.input_norm(words + self.shapes(shapes) + places))
         for layer in self.layers:
             states = layer(states, grid)
-        return states.index_select(0, torch.as_tensor(windows.token_positions, device=device))
+        return states.index_select(0, to_device(windows.token_positions, device))

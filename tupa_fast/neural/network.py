@@ -15,6 +15,7 @@ from tupa_fast.inputs.reader import Reader
 from tupa_fast.inputs.store import Stores
 from tupa_fast.neural.classifier import Classifier
 from tupa_fast.neural.encoder import Encoder
+from tupa_fast.neural.torch_setup import to_device
 from tupa_fast.runtime.manifest import Manifest
 from tupa_fast.transitions.confidence import Calibration
 
@@ -43,7 +44,7 @@ class Standardiser(nn.Module):
 
     def forward(self, vectors: NDArray[np.floating]) -> Tensor:
         """[tokens, width] -> [tokens, width]"""
-        return (torch.as_tensor(vectors, device=self.mean.device) - self.mean) * self.gain
+        return (to_device(vectors, self.mean.device) - self.mean) * self.gain
 
 
 class Network(nn.Module):

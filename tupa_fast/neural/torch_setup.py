@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import torch
+from numpy.typing import NDArray
+from torch import Tensor
 
 from tupa_fast.base.errors import TupaError
 from tupa_fast.base.hardware import available_cores
@@ -17,6 +21,12 @@ def choose_device(name: str, threads: int | None = None) -> torch.device:
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         raise TupaError(f"--device {name}: PyTorch finds only {torch.cuda.device_count()} GPUs, numbered from 0")
     return device
+
+
+def to_device(array: NDArray[Any], device: torch.device) -> Tensor:
+    """A tensor on the device. A copy to a GPU joins its queue, so the next batch is prepared while the card works."""
+    tensor = torch.as_tensor(array)
+    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
 
 
 def has_bfloat16(device: torch.device) -> bool:

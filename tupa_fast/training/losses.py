@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -14,34 +12,31 @@ from tupa_fast.neural.classifier import Classifier
 from tupa_fast.neural.encoder import ROW_MULTIPLE
 from tupa_fast.neural.least_squares import fit_linear_map
 from tupa_fast.neural.network import Standardiser
-from tupa_fast.training.examples import Annotation, Example
+from tupa_fast.neural.torch_setup import to_device
+from tupa_fast.training.lessons import Steps
 from tupa_fast.training.recipe import Stage
-from tupa_fast.transitions.system import Trace
 
 
-def action_loss(
-    classifier: Classifier, scheme: str, vectors: Tensor, batch: Sequence[Example], stage: Stage
-) -> Tensor | float:
-    """The cross-entropy, summed over the oracle's steps through the examples that the scheme annotates."""
-    annotations = [example.annotations[scheme] for example in batch if scheme in example.annotations]
-    if not annotations:
-        return 0.0
-    trace = classifier.system.trace([annotation.graph for annotation in annotations])
-    wanted = torch.as_tensor(targets(trace, annotations, stage), device=vectors.device)
-    chosen = _rows_of(vectors, batch, [scheme in example.annotations for example in batch])
-    return -(wanted * classifier.log_probabilities(chosen, trace).masked_fill(wanted == 0, 0)).sum()
+def action_loss(classifier: Classifier, vectors: Tensor, steps: Steps, stage: Stage) -> Tensor:
+    """The cross-entropy, summed over the steps, given the vectors of their graphs' tokens."""
+    wanted = targets(steps, stage, vectors.device)
+    return -(wanted * classifier.log_probabilities(vectors, steps.trace).masked_fill(wanted == 0, 0)).sum()
 
 
-def targets(trace: Trace, annotations: Sequence[Annotation], stage: Stage) -> NDArray[np.float32]:
+def targets(steps: Steps, stage: Stage, device: torch.device) -> Tensor:
     """The oracle's action, smoothed over the valid ones, and mixed with any soft targets: [steps, actions]"""
-    allowed = trace.allowed()
-    shares: NDArray[np.float32] = allowed * (stage.label_smoothing / allowed.sum(1, keepdims=True)).astype(np.float32)
-    shares[np.arange(len(shares)), trace.actions] += 1 - stage.label_smoothing
-    for (_, soft), rows in zip(annotations, np.split(shares, trace.ends()[:-1]), strict=True):
-        if soft is not None:
-            rows *= 1 - stage.teacher_share
-            rows[np.arange(len(rows))[:, None], soft["actions"]] += stage.teacher_share * soft["shares"]
-    return shares
+    trace, soft = steps
+    actions, shares, oracle = (
+        to_device(part.copy(), device) for part in (soft["actions"], soft["shares"], trace.actions[:, None])
+    )
+    taught = stage.teacher_share * shares.float()
+    rest = (1 - taught.sum(1, keepdim=True)).clamp(min=0)
+    wanted = torch.zeros(trace.states.valid.shape, device=device)
+    if stage.label_smoothing:
+        allowed = to_device(trace.allowed(), device)
+        wanted += allowed * (rest * stage.label_smoothing / allowed.sum(1, keepdim=True))
+    wanted.scatter_add_(1, oracle.long(), rest * (1 - stage.label_smoothing))
+    return wanted.scatter_add_(1, actions.long(), taught)
 
 
 class VectorLoss(nn.Module):
@@ -60,19 +55,7 @@ class VectorLoss(nn.Module):
         self.projection.weight[:] = fit_linear_map(student - mean, self.standardise(teacher)).T
         self.projection.bias[:] = -self.projection.weight @ mean
 
-    def forward(self, vectors: Tensor, batch: Sequence[Example]) -> Tensor | float:
-        """The mean over channels, summed over the tokens that have a teacher's vector."""
-        known = [example.teacher_vectors for example in batch if example.teacher_vectors is not None]
-        if not known:
-            return 0.0
-        chosen = _rows_of(vectors, batch, [example.teacher_vectors is not None for example in batch])
-        guessed = self.projection(functional.pad(chosen, (0, 0, 0, -len(chosen) % ROW_MULTIPLE)))[: len(chosen)]
-        wanted = self.standardise(np.concatenate(known))
-        return functional.mse_loss(guessed.float(), wanted, reduction="sum") / self.standardise.width
-
-
-def _rows_of(vectors: Tensor, batch: Sequence[Example], chosen: Sequence[bool]) -> Tensor:
-    if all(chosen):
-        return vectors
-    rows = np.flatnonzero(np.repeat(chosen, [len(example.sentence.tokens) for example in batch]))
-    return vectors.index_select(0, torch.as_tensor(rows, device=vectors.device))
+    def forward(self, student: Tensor, teacher: NDArray[np.float16]) -> Tensor:
+        """The mean over channels, summed over the tokens."""
+        guessed = self.projection(functional.pad(student, (0, 0, 0, -len(student) % ROW_MULTIPLE)))[: len(student)]
+        return functional.mse_loss(guessed.float(), self.standardise(teacher), reduction="sum") / self.standardise.width

@@ -87,7 +87,7 @@ class Contest(NamedTuple):
         blocks = [
             (float(block.sum()), number)
             for number, part in enumerate(self.parts)
-            for block in part.importance.sort().values.split(self.block)[:-1]
+            for block in part.importance.cpu().sort().values.split(self.block)[:-1]
         ]
         cuts = [0] * len(self.parts)
         for _, number in sorted(blocks):

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
 import torch
 from tokenizers import Tokenizer
 from torch import Tensor
@@ -16,18 +14,16 @@ from tupa_fast.base.errors import TupaError
 from tupa_fast.graph import Graph, Label
 from tupa_fast.inputs.reader import Reader
 from tupa_fast.inputs.vectors import VectorReader, collect_tags
-from tupa_fast.neural.checkpoint import BEST, load_checkpoint
 from tupa_fast.neural.classifier import Classifier
 from tupa_fast.neural.encoder import Encoder
 from tupa_fast.neural.least_squares import fit_linear_map
 from tupa_fast.neural.network import Network, Standardiser
-from tupa_fast.runtime.archive import Archive
-from tupa_fast.runtime.dequantise import dequantised
 from tupa_fast.runtime.manifest import SCHEMES, ClassifierSize
 from tupa_fast.runtime.model import BUNDLED, find_model
 from tupa_fast.training.corpus import Corpus
 from tupa_fast.training.pretrained import load_pretrained
 from tupa_fast.training.recipe import Recipe
+from tupa_fast.training.restoring import load_network
 from tupa_fast.training.teacher import Teacher
 from tupa_fast.transitions.system import UNLABELLED_ACTIONS, TransitionSystem, collect_labels
 
@@ -40,7 +36,9 @@ def find_start(name: str, data: Path) -> Path:
     return _ALIASES.get(name) or (data / name if (data / name).is_dir() else find_model(name, data))
 
 
-def first_network(recipe: Recipe, corpus: Corpus, data: Path, teachers: Sequence[Teacher]) -> Network:
+def first_network(
+    recipe: Recipe, corpus: Corpus, data: Path, teachers: Sequence[Teacher], device: torch.device
+) -> Network:
     """The network before training, with a classifier for each scheme that the recipe trains on."""
     torch.manual_seed(recipe.seed)
     sample = corpus.sample(SENTENCES_TO_FIT_ON, recipe.seed)
@@ -50,12 +48,13 @@ def first_network(recipe: Recipe, corpus: Corpus, data: Path, teachers: Sequence
     encoder: Encoder | Standardiser
     if recipe.start:
         path = find_start(recipe.start, data)
-        start = load_checkpoint(path / BEST)[0] if path.is_dir() else restore(path)
+        start = load_network(path)
         if not start.encoder.size:
             raise TupaError(f"{path}: only a model with an encoder of its own can be a start")
         if recipe.encoder:
             spare_pieces = Tokenizer.from_buffer(start.reader.definition()).get_vocab()
-            start = with_encoder(start, *load_pretrained(recipe.encoder, tokens, spare_pieces), sample)
+            reader, encoder = load_pretrained(recipe.encoder, tokens, spare_pieces)
+            start = with_encoder(start.to(device), reader, encoder.to(device), sample)
         reader, encoder = start.reader, start.encoder
     else:
         reader, encoder = load_pretrained(recipe.encoder, tokens) if recipe.encoder else _stored(recipe, corpus, sample)
@@ -86,42 +85,6 @@ def _stored(recipe: Recipe, corpus: Corpus, sample: Sequence[Graph]) -> tuple[Ve
     standardiser = Standardiser(reader.width)
     standardiser.fit(reader.read([graph.sentence for graph in sample], corpus.stores))
     return reader, standardiser
-
-
-def restore(path: Path) -> Network:
-    """A model file's network, with its weights as they were rounded. Export names each after its parameter."""
-    archive = Archive.read(path)
-    if not archive.manifest.encoder:
-        raise TupaError(
-            f"{path}: only a model with an encoder, in format 2 or later, can be a start; name its run instead"
-        )
-    try:
-        network = Network.from_manifest(archive.manifest, archive.tokenizer)
-        constants = _load_constants(network.encoder, "encoder.", [archive.encoder])
-        with torch.no_grad():
-            if "piece_scales" in constants:
-                network.get_parameter("encoder.pieces.weight").mul_(constants["piece_scales"][:, None])
-            for scheme, classifier in network.classifiers.items():
-                _load_constants(classifier, "", archive.classifiers[scheme])
-                classifier.flags.weight /= classifier.flag_scales
-    except Exception:  # onnx, tokenizers and PyTorch each have errors of their own
-        raise TupaError(f"{path}: its weights don't fit its manifest") from None
-    return network
-
-
-def _load_constants(module: torch.nn.Module, prefix: str, graphs: Sequence[bytes]) -> dict[str, Tensor]:
-    constants = {
-        name: torch.tensor(array.astype(np.float32))
-        for graph in graphs
-        for name, array in dequantised(graph)[1].items()
-    }
-    weights = {}
-    for name in module.state_dict():
-        parts = [part for key, part in constants.items() if re.fullmatch(rf"{re.escape(prefix + name)}(/\d)?", key)]
-        is_linear = isinstance(module.get_submodule(name.rpartition(".")[0]), torch.nn.Linear)
-        weights[name] = torch.cat(parts, -1).t() if is_linear else torch.cat(parts, -1)
-    module.load_state_dict(weights)
-    return constants
 
 
 @torch.no_grad()

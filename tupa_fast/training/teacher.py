@@ -1,54 +1,48 @@
-"""Teachers' graphs, scores and vectors as training targets (Hinton et al. 2015).
-
-They are worked out once, and kept in the run's folder in files named after what they were made from.
-"""
+"""Teachers: models whose outputs another model learns from."""
 
 from __future__ import annotations
 
-import functools
+import abc
 import hashlib
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
-from tqdm import tqdm
+from torch import Tensor
 
-from tupa_fast.base.batching import fill
 from tupa_fast.base.errors import TupaError
-from tupa_fast.base.files import replacing
 from tupa_fast.graph import Graph, Sentence
+from tupa_fast.neural.checkpoint import BEST
+from tupa_fast.neural.torch_setup import mixed_precision
 from tupa_fast.runtime.archive import Archive
 from tupa_fast.runtime.cpu import CpuClassifier, CpuEncoder
+from tupa_fast.runtime.manifest import Manifest
 from tupa_fast.runtime.model import TRIAL, loading
-from tupa_fast.training.corpus import digest_graphs, digest_sentences
-from tupa_fast.training.examples import SOFT_TARGET, Annotation, Example
-from tupa_fast.transitions.system import TransitionSystem
+from tupa_fast.training.restoring import load_network
+from tupa_fast.transitions.system import Trace, TransitionSystem
 
-_TOKENS_PER_FILE = 40_000
-_BATCH = 1500
+_CPU_BATCH_SIZE, _GPU_BATCH_SIZE = 1500, 20_000
+_GPU_THREADS = 3  # enough for one to keep the card busy while the others work on graphs
 
 
-class Teacher:
-    """A model file whose outputs another model learns from."""
+def load_teacher(path: Path, device: torch.device) -> Teacher:
+    """A model file or a run's folder, ready to run on the device."""
+    return _NetworkTeacher(path, device) if path.is_dir() or device.type == "cuda" else _EightBitTeacher(path)
 
-    def __init__(self, path: Path) -> None:
-        archive = Archive.read(path)
-        specs = archive.manifest.classifiers
-        if not archive.encoder or any(spec.nodes for spec in specs.values()):
+
+class Teacher(abc.ABC):
+    """A model that can encode, parse and score sentences, `batch_size` tokens at a time on each of `threads`."""
+
+    batch_size: int
+    threads: int
+
+    def __init__(self, path: Path, manifest: Manifest) -> None:
+        if not manifest.spelling or any(spec.nodes for spec in manifest.classifiers.values()):
             raise TupaError(f"{path}: a teacher needs an encoder of its own, and no child module")
         self.path = path
         with loading(path):
-            self.systems = {scheme: spec.system() for scheme, spec in specs.items()}
-            self._reader, self._encoder = archive.manifest.reader(archive.tokenizer), CpuEncoder(archive)
-            self._classifiers = {scheme: CpuClassifier(archive, scheme) for scheme in specs}
-            vectors = self._encoder(self._reader.trial_input(len(TRIAL.tokens)))
-            for scheme, system in self.systems.items():
-                system.decode([TRIAL], self._classifiers[scheme].scorer(vectors, 0))
-        with path.open("rb") as file:
+            self.systems = {scheme: spec.system() for scheme, spec in manifest.classifiers.items()}
+        with (path / BEST if path.is_dir() else path).open("rb") as file:
             self.digest = hashlib.file_digest(file, "sha256").hexdigest()
 
     def check_student(self, systems: Mapping[str, TransitionSystem]) -> None:
@@ -61,117 +55,61 @@ class Teacher:
             if self.systems[scheme].implicit and not systems[scheme].implicit:
                 raise TupaError(f"{self.path} predicts implicit units, so its student and fellow teachers must too")
 
-    def encode(self, sentences: Sequence[Sentence]) -> NDArray[np.float32]:
+    @abc.abstractmethod
+    def encode(self, sentences: Sequence[Sentence]) -> Tensor:
         """A vector for each token."""
-        return self._encoder(self._reader.read(sentences))
 
-    def annotate(
-        self, scheme: str, sentences: Sequence[Sentence], vectors: NDArray[np.float32], graphs: Sequence[Graph] | None
-    ) -> tuple[Sequence[Graph], list[torch.Tensor]]:
-        """The graphs, or else its own parses, and for each the probability of each action at the oracle's steps."""
-        system, score = self.systems[scheme], self._classifiers[scheme].scorer(vectors, 0)
-        graphs = graphs or system.decode(sentences, score)
-        trace = system.trace(graphs)
-        scores = torch.tensor(score(trace.states)).masked_fill(~torch.as_tensor(trace.allowed()), -torch.inf)
-        return graphs, list(scores.softmax(1).tensor_split(trace.ends()[:-1].tolist()))
+    @abc.abstractmethod
+    def parse(self, scheme: str, sentences: Sequence[Sentence], vectors: Tensor) -> list[Graph]:
+        """The sentences' graphs, from the vectors of their tokens."""
+
+    @abc.abstractmethod
+    def probabilities(self, scheme: str, vectors: Tensor, trace: Trace) -> Tensor:
+        """Of each action, at each of the oracle's steps: [steps, actions]"""
 
 
-class Panel:
-    """Some teachers, whose probabilities are averaged. The first supplies the vectors, and parses raw text."""
+class _EightBitTeacher(Teacher):
+    """A model file on ONNX Runtime, which on a CPU is several times as fast as PyTorch."""
 
-    def __init__(self, teachers: Sequence[Teacher], schemes: Sequence[str], folder: Path, with_vectors: bool) -> None:
-        self._teachers = teachers
-        self._schemes = [scheme for scheme in schemes if any(scheme in teacher.systems for teacher in teachers)]
-        self._folder = folder
-        self._with_vectors = with_vectors
+    def __init__(self, path: Path) -> None:
+        archive = Archive.read(path)
+        super().__init__(path, archive.manifest)
+        self.batch_size, self.threads = _CPU_BATCH_SIZE, torch.get_num_threads()
+        with loading(path):
+            self._reader, self._encoder = archive.manifest.reader(archive.tokenizer), CpuEncoder(archive)
+            self._classifiers = {scheme: CpuClassifier(archive, scheme) for scheme in self.systems}
+            vectors = torch.as_tensor(self._encoder(self._reader.trial_input(len(TRIAL.tokens))))
+            for scheme in self.systems:
+                self.parse(scheme, [TRIAL], vectors)
 
-    def teach(self, examples: Sequence[Example], show_progress: bool = False) -> list[Example]:
-        """Add the teachers' targets to examples that are all of one scheme, or all without annotation."""
-        chunks = list(fill(examples, lambda example: len(example.sentence.tokens), _TOKENS_PER_FILE))
-        self._folder.mkdir(exist_ok=True)
-        pool = ThreadPoolExecutor(torch.get_num_threads())
-        try:
-            taught = tqdm(pool.map(self._taught, chunks), "teachers", len(chunks), False, disable=not show_progress)
-            return [example for chunk in taught for example in chunk]
-        finally:
-            pool.shutdown(cancel_futures=True)
+    def encode(self, sentences: Sequence[Sentence]) -> Tensor:
+        return torch.as_tensor(self._encoder(self._reader.read(sentences)))
 
-    def _taught(self, examples: Sequence[Example]) -> Sequence[Example]:
-        schemes = [scheme for scheme in self._schemes if scheme in (examples[0].annotations or self._schemes)]
-        examples = sorted(examples, key=lambda example: len(example.sentence.tokens))
-        sources = [
-            *(teacher.digest for teacher in self._teachers),
-            digest_sentences(example.sentence for example in examples),
-            digest_graphs(graph for example in examples for graph, _ in example.annotations.values()),
-            *schemes,
-        ]
-        path = self._folder / f"{hashlib.sha256(''.join(sources).encode()).hexdigest()[:32]}.npz"
-        if not path.exists() or (self._with_vectors and not path.with_suffix(".npy").exists()):
-            self._write(path, examples, schemes)
-        return self._read(path, examples, schemes)
+    def parse(self, scheme: str, sentences: Sequence[Sentence], vectors: Tensor) -> list[Graph]:
+        return self.systems[scheme].decode(sentences, self._classifiers[scheme].scorer(vectors.numpy(), 0))
 
-    def _write(self, path: Path, examples: Sequence[Example], schemes: Sequence[str]) -> None:
-        vectors = []
-        annotations: dict[str, list[Annotation]] = {scheme: [] for scheme in schemes}
-        for batch in fill(examples, lambda example: len(example.sentence.tokens), _BATCH):
-            sentences = [example.sentence for example in batch]
-            encoded = {teacher: teacher.encode(sentences) for teacher in self._teachers}
-            vectors.append(encoded[self._teachers[0]].astype(np.float16))
-            for scheme in schemes:
-                annotations[scheme] += _annotate(scheme, batch, encoded)
-        if self._with_vectors:
-            with replacing(path.with_suffix(".npy")) as file:
-                np.save(file, np.concatenate(vectors))
-        arrays: dict[str, Any] = {}
-        for scheme, found in annotations.items():
-            arrays |= _pack(f"{scheme} targets", [annotation.soft_targets for annotation in found])
-            arrays |= _pack(f"{scheme} edges", [graph.edges for graph, _ in found])
-            arrays |= _pack(f"{scheme} units", [np.frombuffer(graph.unit_kinds, np.uint8) for graph, _ in found])
-        with replacing(path) as file:
-            np.savez(file, **arrays)
-
-    def _read(self, path: Path, examples: Sequence[Example], schemes: Sequence[str]) -> list[Example]:
-        annotations = [dict(example.annotations) for example in examples]
-        with np.load(path) as saved:
-            for scheme in schemes:
-                labels = next(teacher.systems[scheme].labels for teacher in self._teachers if scheme in teacher.systems)
-                parts = (_unpack(saved, f"{scheme} {name}") for name in ("targets", "edges", "units"))
-                for example, found, soft_targets, edges, units in zip(examples, annotations, *parts, strict=True):
-                    graph = (
-                        found[scheme].graph if scheme in found else Graph(example.sentence, edges, bytes(units), labels)
-                    )
-                    found[scheme] = Annotation(graph, soft_targets)
-        vectors: Sequence[Any] = [None] * len(examples)
-        if self._with_vectors:  # mapped, since they run to gigabytes
-            ends = np.cumsum([len(example.sentence.tokens) for example in examples])
-            vectors = np.split(np.asarray(np.load(path.with_suffix(".npy"), mmap_mode="r")), ends[:-1])
-        return list(map(Example, (example.sentence for example in examples), annotations, vectors))
+    def probabilities(self, scheme: str, vectors: Tensor, trace: Trace) -> Tensor:
+        scores = torch.tensor(self._classifiers[scheme].scorer(vectors.numpy(), 0)(trace.states))
+        return scores.masked_fill(~torch.as_tensor(trace.allowed()), -torch.inf).softmax(1)
 
 
-def _annotate(
-    scheme: str, batch: Sequence[Example], encoded: Mapping[Teacher, NDArray[np.float32]]
-) -> list[Annotation]:
-    sentences = [example.sentence for example in batch]
-    graphs: Sequence[Graph] = [example.annotations[scheme].graph for example in batch if example.annotations]
-    opinions = []
-    for teacher, vectors in encoded.items():
-        if scheme in teacher.systems:
-            graphs, probabilities = teacher.annotate(scheme, sentences, vectors, graphs)
-            opinions.append(probabilities)
-    return [Annotation(graph, _likeliest(*parts)) for graph, *parts in zip(graphs, *opinions, strict=True)]
+class _NetworkTeacher(Teacher):
+    """A run's best checkpoint, or a model file's weights, in PyTorch."""
 
+    def __init__(self, path: Path, device: torch.device) -> None:
+        self._network, self._device = load_network(path).to(device).eval().requires_grad_(False), device
+        super().__init__(path, self._network.manifest())
+        on_gpu = device.type == "cuda"
+        self.batch_size, self.threads = (_GPU_BATCH_SIZE, _GPU_THREADS) if on_gpu else (_CPU_BATCH_SIZE, 1)
 
-def _likeliest(*probabilities: torch.Tensor) -> NDArray[np.void]:
-    likeliest = functools.reduce(torch.add, probabilities).topk(SOFT_TARGET["actions"].shape[0])
-    soft_targets = np.empty(len(likeliest.values), SOFT_TARGET)
-    soft_targets["actions"] = likeliest.indices.numpy()
-    soft_targets["shares"] = (likeliest.values / likeliest.values.sum(1, keepdim=True)).numpy()
-    return soft_targets
+    def encode(self, sentences: Sequence[Sentence]) -> Tensor:
+        with mixed_precision(self._device):
+            return self._network.encode(sentences)
 
+    def parse(self, scheme: str, sentences: Sequence[Sentence], vectors: Tensor) -> list[Graph]:
+        with mixed_precision(self._device):
+            return self._network.classifiers[scheme].parse(sentences, vectors)
 
-def _pack(name: str, arrays: Sequence[Any]) -> dict[str, Any]:
-    return {name: np.concatenate(arrays), f"{name} ends": np.cumsum(list(map(len, arrays)))}
-
-
-def _unpack(saved: Mapping[str, NDArray[Any]], name: str) -> list[NDArray[Any]]:
-    return np.split(saved[name], saved[f"{name} ends"][:-1])
+    def probabilities(self, scheme: str, vectors: Tensor, trace: Trace) -> Tensor:
+        with mixed_precision(self._device):
+            return self._network.classifiers[scheme].log_probabilities(vectors, trace).exp()

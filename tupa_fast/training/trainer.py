@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import random
 import time
 from collections.abc import Iterator, Sequence
@@ -23,11 +24,13 @@ from tupa_fast.training.calibration import calibrate_run
 from tupa_fast.training.corpus import Corpus
 from tupa_fast.training.dev_scores import BATCH_SIZE, MEASURES
 from tupa_fast.training.examples import Example, epochs, gold_examples, merge_schemes
+from tupa_fast.training.lessons import made_ahead, make_lesson
+from tupa_fast.training.panel import Panel
 from tupa_fast.training.pruning import Pruner
 from tupa_fast.training.recipe import Recipe, Stage, by_scheme
 from tupa_fast.training.schedule import Progress
 from tupa_fast.training.starting import find_start, first_network
-from tupa_fast.training.teacher import Panel, Teacher
+from tupa_fast.training.teacher import load_teacher
 from tupa_fast.training.updater import Updater, make_optimizer
 
 _SECONDS_BETWEEN_CHECKPOINTS = 300
@@ -71,7 +74,7 @@ class Trainer:
         self.corpus = Corpus(recipe, data)
         panels = (names for stage in recipe.stage for names in stage.teachers_by_path().values())
         teacher_names = dict.fromkeys(name for names in panels for name in names)
-        self.teachers = {name: Teacher(find_start(name, data)) for name in teacher_names}
+        self.teachers = {name: load_teacher(find_start(name, data), device) for name in teacher_names}
         fingerprint = self.corpus.fingerprint() + "".join(teacher.digest for teacher in self.teachers.values())
         self.origin = {"recipe": recipe.model_dump(mode="json"), "data": fingerprint}
         self.network, saved = self._reopen() if resume and (run / LATEST).exists() else (self._begin(resume), {})
@@ -143,7 +146,7 @@ class Trainer:
             raise TupaError(f"{run}: cannot resume without {LATEST}; use --force to start again")
         if start and (self.data / start).resolve() == run.resolve():
             raise TupaError(f"{run} is the recipe's start, and is never overwritten")
-        return first_network(self.recipe, self.corpus, self.data, list(self.teachers.values()))
+        return first_network(self.recipe, self.corpus, self.data, list(self.teachers.values()), self.device)
 
     def _check(self) -> None:
         """Find now what would otherwise stop the run hours into it."""
@@ -168,8 +171,12 @@ class Trainer:
         # Summed on the device, so that a GPU works on one batch while the next is prepared.
         loss, tokens = torch.zeros((), device=self.device, dtype=torch.float64), 0
         started = saved = time.monotonic()
-        for batch in tqdm(
-            batches[progress.batch :],
+        make = functools.partial(make_lesson, self.network, self.corpus.stores, stage.word_dropout)
+        for lesson in tqdm(
+            made_ahead(
+                functools.partial(make, batches[number], random.Random(f"{seed} {number}").getrandbits(32))
+                for number in range(progress.batch, len(batches))
+            ),
             f"stage {progress.stage + 1}, epoch {progress.epoch + 1}/{stage.epochs}",
             len(batches),
             initial=progress.batch,
@@ -180,9 +187,8 @@ class Trainer:
             if time.monotonic() - saved > _SECONDS_BETWEEN_CHECKPOINTS:
                 self._save_latest(updater)
                 saved = time.monotonic()
-            batch_seed = random.Random(f"{seed} {progress.batch}").getrandbits(32)
-            loss += updater.step(batch, progress.rate(stage, len(batches)), batch_seed)
-            tokens += sum(len(example.sentence.tokens) for example in batch)
+            loss += updater.step(lesson, progress.rate(stage, len(batches)))
+            tokens += lesson.tokens
             progress.batch += 1
             if updater.prune(progress.elapsed(stage, len(batches)), progress.batch):
                 progress.best = -1.0  # a larger network's score is no rival to this one's

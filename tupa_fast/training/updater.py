@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from tupa_fast.inputs.store import Stores
 from tupa_fast.neural.network import Network
-from tupa_fast.neural.torch_setup import mixed_precision
+from tupa_fast.neural.torch_setup import mixed_precision, to_device
 from tupa_fast.training.examples import Example
+from tupa_fast.training.lessons import Lesson
 from tupa_fast.training.losses import VectorLoss, action_loss
 from tupa_fast.training.pruning import Pruner
 from tupa_fast.training.recipe import Recipe, Stage
@@ -66,19 +68,18 @@ class Updater:
         """What `begin` needs to go on from here."""
         return {name: part.state_dict() for name, part in self._stateful.items()}
 
-    def step(self, batch: Sequence[Example], rate: float, seed: int) -> torch.Tensor:
+    def step(self, lesson: Lesson, rate: float) -> torch.Tensor:
         """Update the weights, at a share of the peak learning rate. Gives the batch's summed loss."""
         network, stage = self._network, self._stage
-        torch.manual_seed(seed)
-        inputs = network.reader.read([example.sentence for example in batch], self._stores)
-        network.reader.drop_words(inputs, stage.word_dropout, seed)
+        torch.manual_seed(lesson.seed)
         with mixed_precision(self._device):
-            vectors = network.encoder(inputs)
+            vectors = network.encoder(lesson.inputs)
             loss = torch.zeros((), device=self._device)
-            for scheme, classifier in network.classifiers.items():
-                loss = loss + action_loss(classifier, scheme, vectors, batch, stage)
-            if self._vector_loss:
-                loss = loss + stage.vector_loss * self._vector_loss(vectors, batch)
+            for scheme, (tokens, steps) in lesson.steps.items():
+                loss = loss + action_loss(network.classifiers[scheme], _rows(vectors, tokens), steps, stage)
+            if self._vector_loss and lesson.teacher_vectors:
+                tokens, teacher_vectors = lesson.teacher_vectors
+                loss = loss + stage.vector_loss * self._vector_loss(_rows(vectors, tokens), teacher_vectors)
         (loss / stage.batch_size).backward()
         if self._recipe.optimizer == "adamw":
             torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
@@ -111,3 +112,7 @@ class Updater:
         vector_loss = VectorLoss(student.shape[1], teacher.shape[1]).to(self._device)
         vector_loss.fit(student, teacher)
         return vector_loss
+
+
+def _rows(vectors: torch.Tensor, tokens: NDArray[np.intp]) -> torch.Tensor:
+    return vectors if len(tokens) == len(vectors) else vectors.index_select(0, to_device(tokens, vectors.device))
