@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from support import ROOT, run_with_ucca, shape
 
-from tupa_fast import Parser, TupaError, broken_rules
+from tupa_fast import Parser, TupaError, broken_rules, read_sentences
 from tupa_fast.parsing.passages import split_passage
 from tupa_fast.runtime.model import BUNDLED, BUNDLED_MODEL, Model
 from tupa_fast.text.segment import from_line
@@ -134,6 +134,8 @@ def test_misuse_is_explained(parser):
         parser.parse(["Go", ""])
     with pytest.raises(TupaError, match="lang must be"):
         Parser(lang="english")
+    with pytest.raises(TupaError, match="lang must be"):
+        read_sentences(__file__, "lines", lang="english")
 
 
 @pytest.mark.parametrize(

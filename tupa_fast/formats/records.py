@@ -18,6 +18,7 @@ from tupa_fast.formats import mrp
 from tupa_fast.formats.paths import find_sources
 from tupa_fast.formats.sources import GRAPH_FORMATS, INPUT_FORMATS, TABLE_FORMATS, Fields, LineError, Source
 from tupa_fast.graph import Graph, Sentence
+from tupa_fast.text.language import check_language
 from tupa_fast.text.segment import Line, ProseSentence, from_line, from_prose, from_tokens
 
 T = TypeVar("T")
@@ -72,6 +73,7 @@ def read_sentences(
     lang: str | None = None,
 ) -> Iterator[Sentence]:
     """Lazily read what `parse` would parse, under the same IDs: each sentence, line, passage or row of a table."""
+    check_language(lang)
     sources = find_sources(paths, INPUT_FORMATS, format, encoding, fields=Fields(text_field, id_field))
     return sentences_in(sources, lang)
 

@@ -21,7 +21,7 @@ from tupa_fast.runtime.cuda import has_cuda_build, start_cuda
 from tupa_fast.runtime.manifest import SCHEMES
 from tupa_fast.runtime.model import Model, find_model
 from tupa_fast.runtime.session import Device
-from tupa_fast.text.language import LANGUAGES
+from tupa_fast.text.language import check_language
 from tupa_fast.text.segment import ready_to_parse
 
 CPU_BATCH_SIZE, GPU_BATCH_SIZE, MAX_BATCH_SIZE = 4000, 50_000, 100_000
@@ -61,8 +61,7 @@ class Settings:
 
 def check_common_settings(lang: str | None, device: str, threads: int | None, batch_size: int | None) -> None:
     """Refuse a bad value of one of the settings that parsing and embedding both take."""
-    if lang not in (None, *LANGUAGES):
-        raise TupaError(f"lang must be one of {', '.join(LANGUAGES)}, not {lang!r}")
+    check_language(lang)
     if batch_size is not None and not 0 < batch_size <= MAX_BATCH_SIZE:
         raise TupaError(f"the batch size must be from 1 to {MAX_BATCH_SIZE:,} tokens")
     if threads is not None and threads < 1:
