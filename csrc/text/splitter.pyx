@@ -178,7 +178,8 @@ cdef class Splitter:
         extract(page, gap, SPACED, line, features)
         cdef float if_spaced = chance(self.network, features)
         # A full line may have been wrapped just after an abbreviation, so its break is only half the evidence.
-        if page.tokens[gap - 1].shape == FULL_STOP:
+        # Of an unknown word, the network can only guess that it is one.
+        if page.tokens[gap - 1].shape == FULL_STOP and gap > 1 and page.tokens[gap - 2].word.row:
             if page.lines[line].needed > layout_around(page.lines, line, gap).width:
                 found = (found + if_spaced) / 2
         return max(found, if_spaced)  # after a mark, a line break never makes an end less likely than a space would
