@@ -18,6 +18,7 @@ from tupa_fast.text.segment import from_line
 COMMAND = (sys.executable, "-m", "tupa_fast")
 CORES = sorted(os.sched_getaffinity(0))
 HEADING = "| Work | Tokens | Tokens/s | Start-up | Peak memory |\n|---|--:|--:|--:|--:|"
+HEADLINE_REPEATS = 3  # other work on a shared machine only ever slows a run, so the fastest counts
 TUPA_LINES = 150
 # Isolated, or its spaCy would find our plug-in in a clone's egg-info, and fail to load it.
 TUPA = ("-I", "-m", "tupa")
@@ -76,19 +77,21 @@ def time_lines(
     cores: Sequence[int] = CORES[:1],
     gap: str = "\n",
     first: int = 1,
+    repeats: int = 1,
 ) -> float:
     """Print a row. The time for the `first` lines alone counts as start-up, and is taken off the rest."""
     (scratch / "one.txt").write_text(gap.join(lines[:first]) + "\n", "utf-8")
     (scratch / "all.txt").write_text(gap.join(lines) + "\n", "utf-8")
     start_up = min(run(*command(scratch / "one.txt"), cores=cores).seconds for _ in range(2))
-    return print_row(title, count_tokens(lines), start_up, run(*command(scratch / "all.txt"), cores=cores))
+    fastest = min(run(*command(scratch / "all.txt"), cores=cores) for _ in range(repeats))
+    return print_row(title, count_tokens(lines), start_up, fastest)
 
 
 def time_tupa(python: str, model: str, lines: Sequence[str], scratch: Path) -> float:
     def command(path: Path) -> Sequence[object]:
         return python, *TUPA, path, "-m", model, "-o", scratch / "tupa"
 
-    return time_lines("TUPA, en", command, lines[:TUPA_LINES], scratch, gap="\n\n")
+    return time_lines("TUPA, en", command, lines[:TUPA_LINES], scratch, gap="\n\n", repeats=HEADLINE_REPEATS)
 
 
 def print_row(title: str, tokens: int, start_up: float, whole: Run) -> float:

@@ -9,6 +9,7 @@ folder of English UCCA XML. A peer that is not given is left out. The exit statu
 from __future__ import annotations
 
 import argparse
+import functools
 import json
 import os
 import shutil
@@ -24,6 +25,7 @@ from measure import (
     COMMAND,
     CORES,
     HEADING,
+    HEADLINE_REPEATS,
     TUPA,
     count_tokens,
     print_row,
@@ -139,21 +141,30 @@ def time_formats(lines: Sequence[str], arguments: argparse.Namespace, scratch: P
 
 def time_parsing(texts: dict[str, list[str]], arguments: argparse.Namespace, scratch: Path) -> dict[str, float]:
     ours, english = parse_lines(arguments.model, scratch / "out.mrp"), texts["en"]
-    rates = {name: time_lines(f"Lines to MRP, {name}", ours, lines, scratch) for name, lines in texts.items()}
+    time_headline = functools.partial(time_lines, scratch=scratch, repeats=HEADLINE_REPEATS)
+    rates = {"en": time_headline("Lines to MRP, en", ours, english)}
+    if arguments.spacy:
+        spacy = (sys.executable, "-c", SPACY, arguments.spacy)
+        rates["spaCy"] = time_headline("spaCy's small parser, en", lambda path: (*spacy, path), english)
+    if arguments.tupa:
+        rates["TUPA"] = time_tupa(arguments.tupa[0], arguments.tupa[1], english, scratch)
+    rates |= {name: time_lines(f"Lines to MRP, {name}", ours, texts[name], scratch) for name in ("de", "fr")}
     rates["v2"] = time_lines(
         "Lines to MRP, en, `--scheme v2`", lambda path: (*ours(path), "--scheme", "v2"), english, scratch
     )
     rates |= time_formats(english, arguments, scratch)
     accurate = parse_lines(BUNDLED["accurate"], scratch / "out.mrp")
-    rates["accurate"] = time_lines("Lines to MRP, en, `-m accurate`", accurate, english[: len(english) // 4], scratch)
+    rates["accurate"] = time_headline("Lines to MRP, en, `-m accurate`", accurate, english[: len(english) // 4])
     if len(CORES) > 1:
-        rates["two cores"] = time_lines("Lines to MRP, en, two cores", ours, english, scratch, CORES[:2])
+        rates["two cores"] = time_headline("Lines to MRP, en, two cores", ours, english, cores=CORES[:2])
         # Two processes that share nothing show how well the machine's cores scale.
         commands = [parse_lines(arguments.model, scratch / f"{core}.mrp") for core in CORES[:2]]
         start_up = run(*ours(scratch / "one.txt")).seconds
         with ThreadPoolExecutor() as pool:
-            both = pool.map(lambda command, core: run(*command(scratch / "all.txt"), cores=[core]), commands, CORES)
-            slower = max(both)
+            slower = min(
+                max(pool.map(lambda command, core: run(*command(scratch / "all.txt"), cores=[core]), commands, CORES))
+                for _ in range(HEADLINE_REPEATS)
+            )
         rates["two processes"] = print_row("The same, as two processes", 2 * count_tokens(english), start_up, slower)
     for folder, count in (("xml", 1), ("passages", LINES_PER_PASSAGE)):
         (scratch / "en.txt").write_text("\n".join(map(" ".join, fill(english, lambda _: 1, count))), "utf-8")
@@ -164,11 +175,6 @@ def time_parsing(texts: dict[str, list[str]], arguments: argparse.Namespace, scr
         sorted((scratch / "xml").iterdir()),
         scratch,
     )
-    if arguments.spacy:
-        spacy = (sys.executable, "-c", SPACY, arguments.spacy)
-        rates["spaCy"] = time_lines("spaCy's small parser, en", lambda path: (*spacy, path), english, scratch)
-    if arguments.tupa:
-        rates["TUPA"] = time_tupa(arguments.tupa[0], arguments.tupa[1], english, scratch)
     return rates
 
 
