@@ -1,4 +1,4 @@
-"""Rebuild the bundled models: train teachers on the gold, and distil both models from them.
+"""Rebuild the bundled models: distil them from the models of earlier releases.
 
     python export/build.py --corpora CORPORA --text TEXT --work WORK
 
@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import argparse
 import functools
+import itertools
 import math
 import multiprocessing
 import os
@@ -22,15 +23,20 @@ from tupa_fast import TupaError, export_model, train_model
 from tupa_fast.base.files import replacing
 from tupa_fast.base.hardware import available_cores
 from tupa_fast.formats.sources import Source
-from tupa_fast.neural.checkpoint import FINISHED, TEACHER_OUTPUTS
 from tupa_fast.runtime.model import BUNDLED
 from tupa_fast.training.recipe import read_recipe
 
 RECIPES = Path(__file__).parent / "recipes"
 CORPORA = ("en-wiki", "de-20k", "fr-20k", "en-ewt", "de-20k-v2", "fr-20k-v2")
-RELEASE_0_4_0 = "0562837"
+RELEASES = {"0.3.0": "e0c58f9", "0.4.0": "0562837"}  # whose models are the starts
 TEXTS = ("en", "de", "fr", "modern/en", "modern/de", "modern/fr")
-TEACHERS = ("multilingual", "english")
+# How many lines of each text a student learns from: the first for the default model, and the last for the other.
+LINES = {
+    "default": (80_000, 22_000, 20_000, 45_000, 7_000, 8_000),
+    "accurate": (14_000, 3_000, 3_500, 4_000, 600, 600),
+}
+# The recipes of a round need only those of earlier rounds, and are trained side by side.
+ROUNDS = (["small-teacher", "large-teacher"], ["default", "accurate"])
 BITS = {"accurate": 4.0}  # so that the two bundled files fit in 40 MB
 # Otherwise glibc hands each large tensor back to the kernel, and a CPU spends a sixth of its time on page faults.
 KEEP_MEMORY = f"glibc.malloc.hugetlb=1:glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold={16 << 30}"
@@ -42,30 +48,26 @@ def prepare(corpora: Path, text: Path, work: Path, scale: float) -> None:
     for name in CORPORA:
         if not (work / name).exists():
             (work / name).symlink_to((corpora / name).resolve(strict=True))
-    for name in TEXTS:
-        found = sorted(text.glob(f"{name}.txt*"))
-        if not found:
-            raise TupaError(f"{text} has no {name}.txt")
-        lines = [line.text for line in Source(found[0], "lines").lines()]
-        head = work / "text" / f"{name}.txt"
-        head.parent.mkdir(parents=True, exist_ok=True)
-        head.write_text("".join(lines[: math.ceil(scale * len(lines))]), "utf-8")
-    (work / TEACHER_OUTPUTS).mkdir(exist_ok=True)
-    for name in BUNDLED:
-        # The students share one folder of the teachers' outputs.
-        if not (shared := work / "runs" / name / TEACHER_OUTPUTS).exists():
-            shared.parent.mkdir(parents=True, exist_ok=True)
-            shared.symlink_to((work / TEACHER_OUTPUTS).resolve())
-        if not (start := work / f"{name}-0.4.0.tupa").exists():
+    for student, counts in LINES.items():
+        for name, count in zip(TEXTS, counts, strict=True):
+            found = sorted(text.glob(f"{name}.txt*"))
+            if not found:
+                raise TupaError(f"{text} has no {name}.txt")
+            lines, kept = [line.text for line in Source(found[0], "lines").lines()], math.ceil(scale * count)
+            part = work / "text" / student / f"{name}.txt"
+            part.parent.mkdir(parents=True, exist_ok=True)
+            part.write_text("".join(lines[:kept] if student == "default" else lines[-kept:]), "utf-8")
+    for name, (release, commit) in itertools.product(BUNDLED, RELEASES.items()):
+        if not (start := work / f"{name}-{release}.tupa").exists():
             with replacing(start) as file:
-                blob = f"{RELEASE_0_4_0}:tupa_fast/models/{name}.tupa"
+                blob = f"{commit}:tupa_fast/models/{name}.tupa"
                 subprocess.run(["git", "show", blob], cwd=RECIPES, stdout=file, check=True)
 
 
-def train(work: Path, scale: float, name: str) -> None:
-    """Train one recipe on half of the cores, unless that has been done."""
-    run, recipe = work / "runs" / name, read_recipe(RECIPES / f"{name}.toml")
-    if (run / FINISHED).exists():
+def make_model(work: Path, scale: float, threads: int, name: str) -> None:
+    """Train one recipe and export it, unless that has been done."""
+    model, run, recipe = work / f"{name}.tupa", work / "runs" / name, read_recipe(RECIPES / f"{name}.toml")
+    if model.exists():
         return
     stages = tuple(
         stage.model_copy(update={"epoch_batches": math.ceil(scale * stage.epoch_batches)})
@@ -77,10 +79,11 @@ def train(work: Path, scale: float, name: str) -> None:
         recipe.model_copy(update={"stage": stages}),
         run,
         data=work,
-        threads=max(1, available_cores() // 2),
+        threads=threads,
         resume=True,
         on_epoch=functools.partial(print, f"{name}:", flush=True),
     )
+    export_model(run, model, bits=BITS.get(name))
 
 
 def main() -> None:
@@ -88,18 +91,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     for name in ("--corpora", "--text", "--work"):
         parser.add_argument(name, type=Path, required=True)
-    parser.add_argument("--scale", type=float, default=1.0, help="times the text and the batches, for a trial")
+    parser.add_argument("--scale", type=float, default=1.0, help="times the students' text and batches, for a trial")
     arguments = parser.parse_args()
-    work = arguments.work
+    work, cores = arguments.work, available_cores()
 
     os.environ.setdefault("GLIBC_TUNABLES", KEEP_MEMORY)  # for the workers
+    make = functools.partial(make_model, work, arguments.scale)
     try:
         prepare(arguments.corpora, arguments.text, work, arguments.scale)
         with ProcessPoolExecutor(2, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
-            for names in (TEACHERS, BUNDLED):
-                list(pool.map(functools.partial(train, work, arguments.scale), names))
-        for name in BUNDLED:
-            export_model(work / "runs" / name, work / f"{name}.tupa", bits=BITS.get(name), force=True)
+            for names in ROUNDS:
+                list(pool.map(functools.partial(make, max(1, cores // len(names))), names))
     except (TupaError, OSError, subprocess.CalledProcessError) as error:
         sys.exit(str(error))
     print(f"Copy {work / 'default.tupa'} and {work / 'accurate.tupa'} to tupa_fast/models/ to bundle them.")
