@@ -10,14 +10,14 @@ from setuptools import Extension, setup
 MODULES = {f"tupa_fast._{source.stem}": source for source in sorted(Path("csrc").rglob("*.pyx"))}
 # tests/oldest installs and tests each minimum, here and in pyproject.toml.
 REQUIREMENTS = [
-    "h5py>=3.10",
-    "numpy>=1.26",
-    "tokenizers>=0.22.1,<0.24",  # later releases change the loading API
-    "tqdm>=4.66",
+    "h5py>=3.16",
+    "numpy>=2.6",
+    "tokenizers>=0.23.3,<0.24",  # transformers cannot use later releases, which have another API
+    "tqdm>=4.70.2",
 ]
 # An extra can only add packages, and ONNX Runtime's two builds overwrite each other's files.
-CUDA = ["onnxruntime-gpu[cuda,cudnn]>=1.24.1", "onnx>=1.18"]
-CPU = ["onnxruntime>=1.24.1"]
+CUDA = ["onnxruntime-gpu[cuda,cudnn]>=1.32", "onnx>=1.24"]
+CPU = ["onnxruntime>=1.32"]
 
 setup(
     install_requires=REQUIREMENTS + (CUDA if os.environ.get("TUPA_FAST_CUDA") == "1" else CPU),

@@ -7,11 +7,12 @@ python=${PYTHON:-python3}
 can() { "$python" -P -c "$1" 2>/dev/null; }
 
 if ! can 'import importlib.metadata, onnx; importlib.metadata.version("onnxruntime-gpu")'; then
-    "$python" -m venv "$root/.cuda"
+    "python$(cat "$root/.python-version")" -m venv "$root/.cuda"
     python=$root/.cuda/bin/python
     TUPA_FAST_CUDA=1 "$python" -m pip install --quiet "$root"
 elif ! can 'import tupa_fast'; then  # building it takes setuptools and Cython
     export PYTHONPATH="$root/.cuda/package"
-    "$python" -m pip install --quiet --no-index --no-deps --no-build-isolation --upgrade --target "$PYTHONPATH" "$root"
+    "$python" -m pip install --quiet --no-index --no-deps --no-build-isolation --ignore-requires-python \
+        --upgrade --target "$PYTHONPATH" "$root"
 fi
 exec "$python" "$root/benchmarks/gpu.py" "$@"

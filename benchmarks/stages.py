@@ -6,7 +6,6 @@ import collections
 import functools
 import time
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from measure import count_tokens
 
@@ -17,8 +16,6 @@ from tupa_fast.runtime.model import Model
 from tupa_fast.text.segment import from_line
 from tupa_fast.transitions.system import Policy
 
-T = TypeVar("T")
-
 _TOKENS_PER_LINE = 25
 
 
@@ -26,7 +23,7 @@ class Stopwatch:
     def __init__(self) -> None:
         self.seconds: collections.defaultdict[str, float] = collections.defaultdict(float)
 
-    def __call__(self, stage: str, function: Callable[..., T], *inputs: object) -> T:
+    def __call__[T](self, stage: str, function: Callable[..., T], *inputs: object) -> T:
         started = time.perf_counter()
         result = function(*inputs)
         self.seconds[stage] += time.perf_counter() - started

@@ -23,20 +23,18 @@ from tupa_fast import TupaError, export_model, train_model
 from tupa_fast.base.files import replacing
 from tupa_fast.base.hardware import available_cores
 from tupa_fast.formats.sources import Source
+from tupa_fast.neural.checkpoint import TEACHER_OUTPUTS
 from tupa_fast.runtime.model import BUNDLED
 from tupa_fast.training.recipe import read_recipe
 
 RECIPES = Path(__file__).parent / "recipes"
 CORPORA = ("en-wiki", "de-20k", "fr-20k", "en-ewt", "de-20k-v2", "fr-20k-v2")
-RELEASES = {"0.3.0": "e0c58f9", "0.4.0": "0562837"}  # whose models are the starts
-TEXTS = ("en", "de", "fr", "modern/en", "modern/de", "modern/fr")
-# How many lines of each text a student learns from: the first for the default model, and the last for the other.
-LINES = {
-    "default": (80_000, 22_000, 20_000, 45_000, 7_000, 8_000),
-    "accurate": (14_000, 3_000, 3_500, 4_000, 600, 600),
-}
+COMMITS = {"0.3.0": "e0c58f9", "0.4.0": "0562837"}  # of the releases
+STARTS = (("default", "0.3.0"), ("default", "0.4.0"), ("accurate", "0.4.0"))
+# How many lines of each text the teachers label.
+LINES = {"en": 55_000, "de": 12_000, "fr": 11_000, "modern/en": 28_000, "modern/de": 4_000, "modern/fr": 5_000}
 # The recipes of a round need only those of earlier rounds, and are trained side by side.
-ROUNDS = (["small-teacher", "large-teacher"], ["default", "accurate"])
+ROUNDS = (["small-teacher"], ["default", "accurate"])
 BITS = {"accurate": 4.0}  # so that the two bundled files fit in 40 MB
 # Otherwise glibc hands each large tensor back to the kernel, and a CPU spends a sixth of its time on page faults.
 KEEP_MEMORY = f"glibc.malloc.hugetlb=1:glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold={16 << 30}"
@@ -48,20 +46,24 @@ def prepare(corpora: Path, text: Path, work: Path, scale: float) -> None:
     for name in CORPORA:
         if not (work / name).exists():
             (work / name).symlink_to((corpora / name).resolve(strict=True))
-    for student, counts in LINES.items():
-        for name, count in zip(TEXTS, counts, strict=True):
-            found = sorted(text.glob(f"{name}.txt*"))
-            if not found:
-                raise TupaError(f"{text} has no {name}.txt")
-            lines, kept = [line.text for line in Source(found[0], "lines").lines()], math.ceil(scale * count)
-            part = work / "text" / student / f"{name}.txt"
-            part.parent.mkdir(parents=True, exist_ok=True)
-            part.write_text("".join(lines[:kept] if student == "default" else lines[-kept:]), "utf-8")
-    for name, (release, commit) in itertools.product(BUNDLED, RELEASES.items()):
+    for name, count in LINES.items():
+        found = sorted(text.glob(f"{name}.txt*"))
+        if not found:
+            raise TupaError(f"{text} has no {name}.txt")
+        lines = itertools.islice(Source(found[0], "lines").lines(), math.ceil(scale * count))
+        head = work / "text" / f"{name}.txt"
+        head.parent.mkdir(parents=True, exist_ok=True)
+        head.write_text("".join(line.text for line in lines), "utf-8")
+    for name, release in STARTS:
         if not (start := work / f"{name}-{release}.tupa").exists():
             with replacing(start) as file:
-                blob = f"{commit}:tupa_fast/models/{name}.tupa"
+                blob = f"{COMMITS[release]}:tupa_fast/models/{name}.tupa"
                 subprocess.run(["git", "show", blob], cwd=RECIPES, stdout=file, check=True)
+    (work / TEACHER_OUTPUTS).mkdir(exist_ok=True)
+    for name in BUNDLED:  # the students share one folder of the teachers' outputs
+        if not (shared := work / "runs" / name / TEACHER_OUTPUTS).exists():
+            shared.parent.mkdir(parents=True, exist_ok=True)
+            shared.symlink_to((work / TEACHER_OUTPUTS).resolve())
 
 
 def make_model(work: Path, scale: float, threads: int, name: str) -> None:

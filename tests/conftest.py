@@ -25,7 +25,6 @@ def unpacked(source, folder):
         pytest.skip(f"the gold corpora are not in ../shared/{source}")
     for path in archives:
         with tarfile.open(path) as archive:
-            archive.extraction_filter = getattr(tarfile, "data_filter", None)
             archive.extractall(folder)
     return folder
 

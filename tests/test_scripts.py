@@ -40,7 +40,7 @@ def run(tmp_path, tiny_graphs):
 
 def test_the_build_makes_both_models_with_both_schemes(run, tmp_path):
     (tmp_path / "work").mkdir()
-    for name in ("default-0.3.0", "accurate-0.3.0", "default-0.4.0", "accurate-0.4.0"):
+    for name in ("default-0.3.0", "default-0.4.0", "accurate-0.4.0"):
         shutil.copy(RELEASED / "4/model.tupa", tmp_path / f"work/{name}.tupa")
     command = ["export/build.py", "--corpora", "corpora", "--text", "text", "--work", "work", "--scale", 0.002]
     assert "to bundle them" in run(*command)

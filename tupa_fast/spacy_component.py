@@ -66,8 +66,7 @@ class UccaComponent:
 
     def pipe(self, docs: Iterable[Doc], batch_size: int = 1000) -> Iterator[Doc]:
         """Parse documents, `batch_size` of them together."""
-        rest = iter(docs)
-        while batch := list(itertools.islice(rest, batch_size)):
+        for batch in itertools.batched(docs, batch_size):
             sentences = [self._sentences(doc) for doc in batch]
             graphs = self._parser.parse_many(found.sentence for of_doc in sentences for found in of_doc)
             for doc, of_doc in zip(batch, sentences, strict=True):

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Protocol, TypeVar
-
-T = TypeVar("T")
+from typing import Protocol
 
 
-def fill(items: Iterable[T], size: Callable[[T], int], budget: int) -> Iterator[list[T]]:
+def fill[T](items: Iterable[T], size: Callable[[T], int], budget: int) -> Iterator[list[T]]:
     """Runs of consecutive items, each cut as soon as it reaches the budget."""
     run: list[T] = []
     total = 0
@@ -27,15 +25,12 @@ class _HasTokens(Protocol):
     def tokens(self) -> Sequence[str]: ...
 
 
-Tokenised = TypeVar("Tokenised", bound=_HasTokens)
-
-
-def by_tokens(items: Iterable[Tokenised], budget: int) -> Iterator[list[Tokenised]]:
+def by_tokens[Tokenised: _HasTokens](items: Iterable[Tokenised], budget: int) -> Iterator[list[Tokenised]]:
     """Batches of sentences or graphs of similar length."""
     return fill(sorted(items, key=_length), _length, budget)
 
 
-def decoding_batches(items: Iterable[Tokenised], budget: int) -> Iterator[list[Tokenised]]:
+def decoding_batches[Tokenised: _HasTokens](items: Iterable[Tokenised], budget: int) -> Iterator[list[Tokenised]]:
     """As `by_tokens`, but a batch of long sentences may be four times as large, so that a step has enough rows."""
     return fill(
         sorted(items, key=_length), lambda item: min(_length(item), max(budget // 16, _length(item) // 4, 1)), budget

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,10 +13,8 @@ from tupa_fast.base.errors import TupaError
 from tupa_fast.graph import Sentence
 from tupa_fast.inputs.provenance import EmbedderId
 
-Prepared = TypeVar("Prepared")
 
-
-class Embedder(Protocol[Prepared]):
+class Embedder[Prepared](Protocol):
     """A source of a vector for each token. Sentences are prepared one by one, and then embedded in chunks."""
 
     id: EmbedderId

@@ -9,7 +9,6 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Generic, TypeVar
 
 from tupa_fast.base.errors import TupaError, counted, log
 from tupa_fast.base.files import FileNames
@@ -21,15 +20,13 @@ from tupa_fast.graph import Graph, Sentence
 from tupa_fast.text.language import check_language
 from tupa_fast.text.segment import Line, ProseSentence, from_line, from_prose, from_tokens
 
-T = TypeVar("T")
-
 _TOKEN = re.compile(r"\S+")
 _OR_NUMBER_THE_ROWS = "or leave out --id-field to have the rows numbered"
 _MAX_CONLLU_LINES = 20 * MAX_SENTENCE_TOKENS
 
 
 @dataclasses.dataclass(slots=True)
-class Record(Generic[T]):
+class Record[T]:
     """One sentence or graph of the input. Nothing is decoded until `read`, so passing over it costs little."""
 
     source: Source
@@ -88,7 +85,7 @@ def graphs_in(sources: Iterable[Source]) -> Iterator[Graph]:
     return _read_all(graph_records(sources))
 
 
-def _read_all(records: Iterable[Record[T]]) -> Iterator[T]:
+def _read_all[T](records: Iterable[Record[T]]) -> Iterator[T]:
     for record in records:
         try:
             value = record.read()

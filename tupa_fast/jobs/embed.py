@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,11 +29,9 @@ from tupa_fast.text.segment import ready_to_parse
 if TYPE_CHECKING:
     from tupa_fast.embedders.syntax import SyntaxParser
 
-T = TypeVar("T")
-
 
 @dataclass(frozen=True)
-class _Attached(Generic[T]):
+class _Attached[T]:
     """A sentence with what the embedder has made of it so far: first its input, and then its vectors."""
 
     sentence: Sentence
@@ -111,7 +109,7 @@ def _open_syntax_parser(pipeline: str) -> SyntaxParser:
     return SyntaxParser(pipeline)
 
 
-def _prepared(embedder: Embedder[T], records: Iterable[Record[Sentence]]) -> Iterator[Record[_Attached[T]]]:
+def _prepared[T](embedder: Embedder[T], records: Iterable[Record[Sentence]]) -> Iterator[Record[_Attached[T]]]:
     def read(record: Record[Sentence], index: int) -> _Attached[T]:
         sentence = ready_to_parse(record.read())
         return _Attached(sentence, embedder.prepare(sentence, index))
@@ -122,7 +120,7 @@ def _prepared(embedder: Embedder[T], records: Iterable[Record[Sentence]]) -> Ite
     embedder.check_count(count)
 
 
-def _embed(
+def _embed[T](
     embedder: Embedder[T], syntax_parser: SyntaxParser | None, items: Iterator[_Attached[T]]
 ) -> Iterator[_Attached[NDArray[np.float32]]]:
     for chunk in fill(items, lambda item: len(item.tokens) + 1, embedder.chunk_size):

@@ -21,7 +21,7 @@ from tupa_fast.formats.sources import DECOMPRESSORS, EXTENSIONS, GRAPH_FORMATS, 
 from tupa_fast.formats.tables import DELIMITERS, ROWS, table_header, write_table
 from tupa_fast.graph import Graph
 from tupa_fast.jobs.folder_output import FileNaming, FolderOutput
-from tupa_fast.jobs.job import Item, JobOptions, Task
+from tupa_fast.jobs.job import JobOptions, Task, Tokenised
 from tupa_fast.jobs.journal import Fingerprint
 from tupa_fast.jobs.outputs import FileOutput, Output, StreamOutput
 from tupa_fast.jobs.shard_output import ShardOutput
@@ -140,7 +140,7 @@ class Destination:
         ids = expected_ids if all(source.can_be_reread for source in sources) else None
         return FolderOutput(self.path, fingerprint(), policy, naming, options.shard, ids)
 
-    def task(
+    def task[Item: Tokenised](
         self,
         options: JobOptions,
         sources: Sequence[Source],

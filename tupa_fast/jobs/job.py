@@ -7,23 +7,23 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 from tupa_fast.base.errors import TupaError, log
 from tupa_fast.formats.records import Record
 from tupa_fast.jobs.outputs import Output
 
 
-class _Tokenised(Protocol):
-    @property
-    def id(self) -> str: ...
+class Tokenised(Protocol):
+    """What a job needs to know of a sentence or a graph."""
 
     @property
-    def tokens(self) -> Sequence[str]: ...
+    def id(self) -> str:
+        """What it is called in the output."""
 
-
-Item = TypeVar("Item", bound=_Tokenised)
-Result = TypeVar("Result", bound=_Tokenised)
+    @property
+    def tokens(self) -> Sequence[str]:
+        """Its tokens, by which progress is counted."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Summary:
 
 
 @dataclass(frozen=True)
-class Task(Generic[Item, Result]):
+class Task[Item: Tokenised, Result: Tokenised]:
     """What a job does with the items that it reads."""
 
     process: Callable[[Iterator[Item]], Iterator[Result]]
@@ -74,7 +74,7 @@ class Task(Generic[Item, Result]):
     flush_each: bool = False
 
 
-class Job(Generic[Item, Result]):
+class Job[Item: Tokenised, Result: Tokenised]:
     """One run of a task over the records of its shard."""
 
     def __init__(self, task: Task[Item, Result], output: Output, options: JobOptions) -> None:
@@ -174,7 +174,7 @@ class Job(Generic[Item, Result]):
             yield bar.update
 
 
-def ids_of(records: Iterable[Record[Item]]) -> Iterator[str]:
+def ids_of[Item: Tokenised](records: Iterable[Record[Item]]) -> Iterator[str]:
     """The ID of each record that has one. A bad record is passed over, for the run that owns it to report."""
     for record in records:
         with contextlib.suppress(TupaError):

@@ -13,7 +13,7 @@ import onnxruntime
 
 from tupa_fast.base.errors import TupaError
 
-INSTALL_CUDA = "in a clone, run: python3 -m venv .cuda && TUPA_FAST_CUDA=1 .cuda/bin/pip install ."
+INSTALL_CUDA = "in a clone, run: python3.14 -m venv .cuda && TUPA_FAST_CUDA=1 .cuda/bin/pip install ."
 
 _DRIVER = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
 _OUT_OF_MEMORY = ("failed to allocate", "out of memory", "alloc_failed", "bad_alloc", "available memory of")

@@ -73,7 +73,7 @@ def fit_calibration(parses: Iterable[tuple[Explained, Graph]], features: Sequenc
             scores = Scores()
             scores.add(graph, gold)
             f1 = scores.labeled.average.f1
-            graphs.append(_Sample(scored.mean(0, keepdims=True), np.array([f1]), np.array([len(scored)])))
+            graphs.append(_Sample(scored.mean(0, keepdims=True), np.array([f1]), np.array([len(scored)], float)))
     edge_default, graph_default = DEFAULT_CALIBRATION.rows(features)
     return Calibration(
         dict(zip(features, _fit_logistic(edges, edge_default, _EDGE_PRIOR), strict=True)),
