@@ -113,12 +113,14 @@ def test_each_damaged_or_missing_file_gets_one_line(family, cli, tmp_path):
         path.write_bytes(whole)
 
 
-def test_loading_elmo_runs_no_code(cli, tmp_path):
+@pytest.mark.parametrize("zipped", [False, True])
+def test_loading_elmo_runs_no_code(cli, tmp_path, zipped):
     class MakesFile:
         def __reduce__(self):
             return open, (str(tmp_path / "made"), "w")
 
-    torch.save({"weight": MakesFile()}, writable_copy(folder_of("manylangs"), tmp_path / "model") / "encoder.pkl")
+    path = writable_copy(folder_of("manylangs"), tmp_path / "model") / "encoder.pkl"
+    torch.save({"weight": MakesFile()}, path, _use_new_zipfile_serialization=zipped)
     write_input(tmp_path / "in.conllu", [["a"]])
     assert "cannot load" in cli("embed", "in.conllu", "--embedder", "model", "-o", "out.h5").refusal()
     assert not (tmp_path / "made").exists()

@@ -7,10 +7,9 @@ import re
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-import torch
-
 from tupa_fast.base.errors import TupaError
 from tupa_fast.embedders.elmo import Elmo, ElmoSize, TokenIds, Vocabulary
+from tupa_fast.embedders.state_dicts import read_state_dict
 
 MARKER_FILE = "token_embedder.pkl"
 
@@ -52,7 +51,7 @@ def load_manylangs(folder: Path) -> Elmo:
 
     weights = {}
     for name in (MARKER_FILE, "encoder.pkl"):
-        for key, tensor in torch.load(folder / name, map_location="cpu", weights_only=True).items():
+        for key, tensor in read_state_dict(folder / name).items():
             for theirs, ours in OUR_NAMES.items():
                 key = re.sub(f"^{theirs}", ours, key)
             weights[key] = tensor
