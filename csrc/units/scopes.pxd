@@ -129,6 +129,7 @@ cdef inline int share_out(Scopes& scopes, Outline& outline, vector[Token]& token
     cdef bint is_group = scopes.units[unit].child_categories & PARALLEL != 0
     cdef vector[Member] members = members_of(scopes, outline, tokens, unit, is_group), waiting
     cdef vector[int] lasting  # negations that govern all later sisters in the sentence
+    cdef vector[int] listed  # a head, and the verbs that follow it with no linker
     cdef int place, child, previous = -1
     cdef bint is_first = True
     for place in range(<int>members.size()):
@@ -138,6 +139,7 @@ cdef inline int share_out(Scopes& scopes, Outline& outline, vector[Token]& token
         elif child != previous or not waiting.empty():
             if is_first and not scopes.units[unit].is_clause:
                 scopes.linkers[child] = scopes.linkers[unit]
+            extend_list(scopes, outline, tokens, waiting, listed, child)
             hand_over(scopes, outline, tokens, waiting, lasting, child, previous)
             previous, is_first = child, False
         if place + 1 == <int>members.size() or (
@@ -147,6 +149,7 @@ cdef inline int share_out(Scopes& scopes, Outline& outline, vector[Token]& token
                 hand_over(scopes, outline, tokens, waiting, lasting, previous, -1)
             waiting.clear()
             lasting.clear()
+            listed.clear()
             previous = -1
     return 0
 
@@ -225,6 +228,39 @@ cdef inline int hand_over(
     negations.insert(negations.end(), lasting.begin(), lasting.end())
     put_in_order(negations[0])
     waiting.clear()
+    return 0
+
+
+cdef inline int extend_list(
+    Scopes& scopes, Outline& outline, vector[Token]& tokens, vector[Member]& waiting, vector[int]& listed, int head
+) except -1:
+    """Add a head to a list such as "never smoked, drank, or gambled", or start a new one with it.
+
+    Only "or" shows that the first verb's negation governs them all, so it is shared out when that comes.
+    """
+    cdef Member member
+    cdef bint follows_or = False
+    for member in waiting:
+        follows_or |= tokens[member.first].kind & DISJUNCTION != 0
+    if not listed.empty() and head != listed.front() and continues_the_verb(scopes, outline, head):
+        listed.push_back(head)
+        if waiting.empty():
+            return 0
+        if follows_or and listed.size() > 2:
+            share_first_negations(scopes, outline, listed)
+    listed.assign(1, head)
+    return 0
+
+
+cdef inline int share_first_negations(Scopes& scopes, Outline& outline, vector[int]& listed) except -1:
+    cdef vector[int] shared = scopes.negations[listed.front()]
+    cdef vector[int]* negations
+    cdef size_t place
+    add_leading_negations(scopes, outline, listed.front(), shared)
+    for place in range(1, listed.size()):
+        negations = &scopes.negations[listed[place]]
+        negations.insert(negations.end(), shared.begin(), shared.end())
+        put_in_order(negations[0])
     return 0
 
 

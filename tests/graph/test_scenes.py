@@ -73,6 +73,14 @@ def written_as(text, brackets):
             "[H [D Sadly] [D never] [D stop] [P talking] [D loudly]] [L or] [H [P eating]]",
             ["Sadly never stop talking loudly", "never stop eating"],
         ),
+        (
+            "[H [A He] [D never] [P smoked]] , [H [A* He] [P drank]] , [L or] [H [A* He] [P bet]] [L but] [H [P ran]]",
+            ["He never smoked", "He never drank", "He never bet", "ran"],
+        ),
+        (
+            "[H [P Go]] [L without] [H [P paying]] , [H [P asking]] , [H [P waiting]] [L or] [H [P waving]]",
+            ["Go", "without paying", "without asking", "without waiting", "without waving"],
+        ),
         # A negation goes no further than its own phrase, scene or sentence.
         ("[H [D not] [P eat]] [L but] [H [P drink]]", ["not eat", "drink"]),
         ("[H [S Have] [A [C [Q no] [C salt]] [N but] [C [P hope]]]]", ["Have no salt but hope", "hope"]),
@@ -82,6 +90,8 @@ def written_as(text, brackets):
         ("[H [A Il] [D ne] [P dort] [D pas]] [L ou] [H [A* Il] [P rêve]]", ["Il ne dort pas", "Il rêve"]),
         ("[H [D not] [P eat]] [L or] [H [D never] [P drink]]", ["not eat", "never drink"]),
         ("[H [A They] [D never] [P check]] , [L or] [H [A* They] [P lie]]", ["They never check", "They lie"]),
+        ("[H [D Never] [P walk]] , [H [P run]] [L and] [H [P jump]]", ["Never walk", "run", "jump"]),
+        ("[H [D Never] [P go]] , [H [A we] [P pay]] [L or] [H [P beg]]", ["Never go", "we pay", "beg"]),
         ("[H [P Stay]] [G not] . [H [P Go]]", ["Stay not", "Go"]),
     ],
 )
