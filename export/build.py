@@ -21,7 +21,6 @@ from pathlib import Path
 
 from tupa_fast import TupaError, export_model, train_model
 from tupa_fast.base.files import replacing
-from tupa_fast.base.hardware import available_cores
 from tupa_fast.formats.sources import Source
 from tupa_fast.neural.checkpoint import TEACHER_OUTPUTS
 from tupa_fast.runtime.model import BUNDLED
@@ -33,8 +32,8 @@ COMMITS = {"0.3.0": "e0c58f9", "0.4.0": "0562837"}  # of the releases
 STARTS = (("default", "0.3.0"), ("default", "0.4.0"), ("accurate", "0.4.0"))
 # How many lines of each text the teachers label.
 LINES = {"en": 55_000, "de": 12_000, "fr": 11_000, "modern/en": 28_000, "modern/de": 4_000, "modern/fr": 5_000}
-# The recipes of a round need only those of earlier rounds, and are trained side by side.
-ROUNDS = (["small-teacher"], ["default", "accurate"])
+# The default model's run keeps the teachers' vectors as well, so it goes first and leaves the other nothing to label.
+ORDER = ("small-teacher", "default", "accurate")
 BITS = {"accurate": 4.0}  # so that the two bundled files fit in 40 MB
 # Otherwise glibc hands each large tensor back to the kernel, and a CPU spends a sixth of its time on page faults.
 KEEP_MEMORY = f"glibc.malloc.hugetlb=1:glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold={16 << 30}"
@@ -66,7 +65,7 @@ def prepare(corpora: Path, text: Path, work: Path, scale: float) -> None:
             shared.symlink_to((work / TEACHER_OUTPUTS).resolve())
 
 
-def make_model(work: Path, scale: float, threads: int, name: str) -> None:
+def make_model(work: Path, scale: float, name: str) -> None:
     """Train one recipe and export it, unless that has been done."""
     model, run, recipe = work / f"{name}.tupa", work / "runs" / name, read_recipe(RECIPES / f"{name}.toml")
     if model.exists():
@@ -81,7 +80,6 @@ def make_model(work: Path, scale: float, threads: int, name: str) -> None:
         recipe.model_copy(update={"stage": stages}),
         run,
         data=work,
-        threads=threads,
         resume=True,
         on_epoch=functools.partial(print, f"{name}:", flush=True),
     )
@@ -95,15 +93,14 @@ def main() -> None:
         parser.add_argument(name, type=Path, required=True)
     parser.add_argument("--scale", type=float, default=1.0, help="times the students' text and batches, for a trial")
     arguments = parser.parse_args()
-    work, cores = arguments.work, available_cores()
+    work = arguments.work
 
-    os.environ.setdefault("GLIBC_TUNABLES", KEEP_MEMORY)  # for the workers
-    make = functools.partial(make_model, work, arguments.scale)
+    os.environ.setdefault("GLIBC_TUNABLES", KEEP_MEMORY)  # for the worker
     try:
         prepare(arguments.corpora, arguments.text, work, arguments.scale)
-        with ProcessPoolExecutor(2, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
-            for names in ROUNDS:
-                list(pool.map(functools.partial(make, max(1, cores // len(names))), names))
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
+            for name in ORDER:
+                pool.submit(make_model, work, arguments.scale, name).result()
     except (TupaError, OSError, subprocess.CalledProcessError) as error:
         sys.exit(str(error))
     print(f"Copy {work / 'default.tupa'} and {work / 'accurate.tupa'} to tupa_fast/models/ to bundle them.")
