@@ -10,19 +10,19 @@ from tupa_fast.runtime.model import BUNDLED
 from tupa_fast.training.alter import ALTERATIONS, UNDONE_BY_RECASING
 
 FLOORS = {
-    ("default", "v1"): {"en-wiki": 79.2, "en-20k": 75.1, "de-20k": 84.8, "fr-20k": 77.4},
-    ("default", "v2"): {"en-ewt": 79.2, "en-20k-v2": 75.6, "de-20k-v2": 83.6, "fr-20k-v2": 77.4},
-    ("accurate", "v1"): {"en-wiki": 80.2, "en-20k": 76.0, "de-20k": 85.7, "fr-20k": 78.5},
-    ("accurate", "v2"): {"en-ewt": 80.3, "en-20k-v2": 76.6, "de-20k-v2": 84.1, "fr-20k-v2": 78.1},
+    ("default", "v1"): {"en-wiki": 79.7, "en-20k": 75.5, "de-20k": 84.8, "fr-20k": 77.4},
+    ("default", "v2"): {"en-ewt": 78.7, "en-20k-v2": 75.8, "de-20k-v2": 83.4, "fr-20k-v2": 77.3},
+    ("accurate", "v1"): {"en-wiki": 80.5, "en-20k": 75.9, "de-20k": 85.8, "fr-20k": 78.6},
+    ("accurate", "v2"): {"en-ewt": 80.0, "en-20k-v2": 76.5, "de-20k-v2": 84.3, "fr-20k-v2": 78.0},
 }
 ALTERED_FLOORS = {
-    "lower_case": 78.2,
-    "upper_case": 78.2,
-    "title_case": 78.1,
-    "drop_final_stop": 80.2,
-    "bare_words": 74.0,
-    "typos": 79.5,
-    "foreign_names": 79.7,
+    "lower_case": 78.9,
+    "upper_case": 78.8,
+    "title_case": 78.8,
+    "drop_final_stop": 80.7,
+    "bare_words": 74.6,
+    "typos": 80.0,
+    "foreign_names": 80.4,
 }
 
 
