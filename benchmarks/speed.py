@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import argparse
 import functools
+import gc
 import json
 import os
 import shutil
@@ -308,6 +309,7 @@ def main() -> int:
         plot_models(rates, texts["en"], arguments, scratch)
     met = meets_targets(rates)
 
+    gc.freeze()  # or one collection of all that the plot imported would count against some stage
     os.sched_setaffinity(0, CORES[:1])
     stages, positions = time_stages(texts["en"][: arguments.lines // 2], Model(arguments.model))
     compare_with_matrix_rate(arguments.model, positions, stages.seconds["Encoder"])
