@@ -11,6 +11,7 @@ from __future__ import annotations
 import argparse
 import functools
 import gc
+import itertools
 import json
 import os
 import shutil
@@ -39,7 +40,6 @@ from measure import (
 from stages import time_stages
 
 from tupa_fast import Parser, evaluate, read_graphs
-from tupa_fast.base.batching import fill
 from tupa_fast.runtime.model import BUNDLED, BUNDLED_MODEL, Model
 from tupa_fast.text.language import LANGUAGES
 
@@ -129,11 +129,11 @@ def time_formats(lines: Sequence[str], arguments: argparse.Namespace, scratch: P
         name: time_lines(f"Lines to {name}, en", parse("lines", *flags), lines, scratch)
         for name, flags in OUTPUTS.items()
     }
-    paragraphs = list(map(" ".join, fill(lines, lambda _: 1, LINES_PER_PASSAGE)))
+    paragraphs = list(map(" ".join, itertools.batched(lines, LINES_PER_PASSAGE)))
     time_lines("Paragraphs to MRP, en", parse("text", "-o", "out.mrp"), paragraphs, scratch, gap="\n\n")
     modern = read_lines(arguments.text / "modern", "en", 2 * len(lines))
     time_lines("Lines to MRP, modern en", parse("lines", "-o", "out.mrp"), modern, scratch)
-    reviews = map(" ".join, fill(modern, lambda _: 1, LINES_PER_ROW))
+    reviews = map(" ".join, itertools.batched(modern, LINES_PER_ROW))
     rows = ["Text", *('"' + review.replace('"', '""') + '"' for review in reviews)]
     time_lines("CSV to scene rows, modern en", parse("csv", "-o", "out.csv"), rows, scratch, first=2)
     return rates
@@ -167,7 +167,7 @@ def time_parsing(texts: dict[str, list[str]], arguments: argparse.Namespace, scr
             )
         rates["two processes"] = print_row("The same, as two processes", 2 * count_tokens(english), start_up, slower)
     for folder, count in (("xml", 1), ("passages", LINES_PER_PASSAGE)):
-        (scratch / "en.txt").write_text("\n".join(map(" ".join, fill(english, lambda _: 1, count))), "utf-8")
+        (scratch / "en.txt").write_text("\n".join(map(" ".join, itertools.batched(english, count))), "utf-8")
         Parser(device="cpu").parse_files(scratch / "en.txt", scratch / folder, input_format="lines")
     rates["XML"] = time_files(
         "XML files to XML files, en",

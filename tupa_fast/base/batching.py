@@ -25,12 +25,12 @@ class _HasTokens(Protocol):
     def tokens(self) -> Sequence[str]: ...
 
 
-def by_tokens[Tokenised: _HasTokens](items: Iterable[Tokenised], budget: int) -> Iterator[list[Tokenised]]:
+def by_tokens[Item: _HasTokens](items: Iterable[Item], budget: int) -> Iterator[list[Item]]:
     """Batches of sentences or graphs of similar length."""
     return fill(sorted(items, key=_length), _length, budget)
 
 
-def decoding_batches[Tokenised: _HasTokens](items: Iterable[Tokenised], budget: int) -> Iterator[list[Tokenised]]:
+def decoding_batches[Item: _HasTokens](items: Iterable[Item], budget: int) -> Iterator[list[Item]]:
     """As `by_tokens`, but a batch of long sentences may be four times as large, so that a step has enough rows."""
     return fill(
         sorted(items, key=_length), lambda item: min(_length(item), max(budget // 16, _length(item) // 4, 1)), budget
